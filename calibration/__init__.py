@@ -1,0 +1,1 @@
+"""Array definitions and an example calibration profile."""

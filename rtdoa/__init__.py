@@ -1,0 +1,22 @@
+"""Real-time sound localization with spherical microphone arrays."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from rtdoa.errors import InputError, RtdoaError
+from rtdoa.results import Fault, Frame, Source, StillSource
+
+if TYPE_CHECKING:
+    from rtdoa.localizer import Localizer
+    from rtdoa.offline import locate
+
+# Loaded on first use, so that the command can pin BLAS threads before numpy starts, and print its help at once.
+_LAZY = {"Localizer": "rtdoa.localizer", "locate": "rtdoa.offline"}
+
+__all__ = ["Fault", "Frame", "InputError", "Localizer", "RtdoaError", "Source", "StillSource", "locate"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'rtdoa' has no attribute {name!r}")
+    return getattr(import_module(_LAZY[name]), name)

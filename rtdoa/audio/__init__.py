@@ -1,0 +1,1 @@
+"""Where blocks of audio come from and go."""

@@ -1,0 +1,36 @@
+"""The `rtdoa` command. Each subcommand imports its heavy modules when it runs, so that help is instant."""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from rtdoa.cli.locate import locate
+from rtdoa.errors import RtdoaError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except RtdoaError as error:
+            click.echo(f"Error: {error}", err=True)
+            sys.exit(error.exit_status)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{where}{error.strerror or error}") from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="rtdoa")
+def main() -> None:
+    """Real-time sound localization with spherical microphone arrays."""
+    # The matrices are small: more BLAS threads would only spin.
+    for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+
+
+main.add_command(locate)

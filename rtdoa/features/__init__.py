@@ -1,0 +1,1 @@
+"""From blocks of audio to what the estimators read."""

@@ -1,0 +1,1 @@
+"""Simulation, training, calibration and evaluation."""

@@ -1,0 +1,1 @@
+"""Frames to text and to other software."""

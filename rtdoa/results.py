@@ -1,0 +1,47 @@
+"""What the localizer reports. Angles are degrees: azimuth from the front towards the left, elevation up from level."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A source at one moment. It stays listed through a pause, with `active` false."""
+
+    id: int
+    azimuth: float
+    elevation: float
+    confidence: float
+    active: bool
+
+
+@dataclass(frozen=True, slots=True)
+class StillSource:
+    """A source that did not move, summed up over all the audio. It sounded for `active_s` seconds."""
+
+    id: int
+    azimuth: float
+    elevation: float
+    confidence: float
+    active_s: float
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """A faulty capsule. `channel` counts the inputs from 1; `kind` is dead, muffled, hissing, clipping or inverted."""
+
+    channel: int
+    kind: str
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """One update. `time` is the end of the newest audio used, in seconds.
+
+    `faults` holds the capsules that are faulty now. `notices` are findings for a person, each given once.
+    """
+
+    time: float
+    speech: bool
+    sources: tuple[Source, ...]
+    faults: tuple[Fault, ...] = ()
+    notices: tuple[str, ...] = ()

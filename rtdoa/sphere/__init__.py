@@ -1,0 +1,1 @@
+"""Directions, harmonics and array models: pure functions."""
