@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from rtdoa.cli.locate import locate
+from rtdoa.cli.simulate import simulate
 from rtdoa.errors import RtdoaError
 
 
@@ -34,3 +35,4 @@ def main() -> None:
 
 
 main.add_command(locate)
+main.add_command(simulate)

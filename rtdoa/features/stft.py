@@ -1,0 +1,55 @@
+"""A streaming short-time Fourier transform at the input's own rate, in updates of a few frames."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft
+
+WINDOW_S = 0.016
+HOP_S = 0.008
+FRAMES = 5  # per update
+UPDATE_S = FRAMES * HOP_S
+
+
+class Update(NamedTuple):
+    end: int  # samples taken so far
+    samples: np.ndarray  # (samples, channels), new since the last update
+    spectra: np.ndarray  # (channels, FRAMES, bins) complex64
+
+
+class Stft:
+    """Cuts a stream into updates at fixed sample positions, so that nothing after it depends on the block size."""
+
+    def __init__(self, sample_rate: float, channels: int, band: tuple[float, float]) -> None:
+        self._hop = HOP_S * sample_rate
+        length = round(WINDOW_S * sample_rate)
+        self._size = fft.next_fast_len(length, real=True)
+        frequencies = fft.rfftfreq(self._size, 1 / sample_rate)
+        self._bins = slice(*np.searchsorted(frequencies, [band[0] - 1e-6, band[1] + 1e-6]))
+        self.frequencies = frequencies[self._bins]
+        window = np.sin(np.pi * (np.arange(length) + 0.5) / length) ** 2
+        self._window = (window / window.sum()).astype("f4")[:, None]
+        self._frames = np.zeros((FRAMES, self._size, channels), "f4")
+        # One window of earlier audio, then the update that is being filled.
+        self._buffer = np.zeros((length + int(FRAMES * self._hop) + 2, channels), "f4")
+        self._updates = self._filled = 0
+
+    def push(self, block: np.ndarray) -> Iterator[Update]:
+        """The updates that this block completes. An update's `samples` are valid until the next is taken."""
+        length = len(self._window)
+        while len(block):
+            start, *ends = (int(self._hop * (FRAMES * self._updates + k) + 1e-6) for k in range(FRAMES + 1))
+            size = ends[-1] - start
+            taken = min(size - self._filled, len(block))
+            self._buffer[length + self._filled :][:taken] = block[:taken]
+            self._filled += taken
+            block = block[taken:]
+            if self._filled < size:
+                return
+            for frame, end in zip(self._frames, ends, strict=True):
+                np.multiply(self._buffer[end - start :][:length], self._window, out=frame[:length])
+            spectra = fft.rfft(self._frames, axis=1)[:, self._bins].transpose(2, 0, 1)
+            self._updates, self._filled = self._updates + 1, 0
+            self._buffer[:length] = self._buffer[size : size + length]
+            yield Update(ends[-1], self._buffer[length : length + size], np.ascontiguousarray(spectra))

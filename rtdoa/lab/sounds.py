@@ -1,0 +1,81 @@
+"""Dry sounds for simulated scenes: clips from files, and synthetic sounds that are not speech."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from scipy import fft, ndimage, signal
+
+from rtdoa.audio.files import Recording
+from rtdoa.errors import InputError
+
+TICK_S = 0.02  # between rows of ground truth
+
+
+def read_clip(path: Path, rate: int) -> np.ndarray:
+    """A file's mean channel at the given sample rate."""
+    recording = Recording(path)
+    clip = np.concatenate([np.zeros(0, "f4"), *(block.mean(1) for block in recording.blocks(block_s=10))])
+    if not (clip.any() and np.isfinite(clip).all()):
+        raise InputError(f"{path} is silent or damaged. Choose a clip that has sound.")
+    return signal.resample_poly(clip, rate, recording.sample_rate)
+
+
+def activity(dry: np.ndarray, rate: int) -> np.ndarray:
+    """Per tick: whether the sound is within 20 dB of its loud moments. Gaps under 0.1 s count as sound."""
+    edges = np.round(np.arange(0, len(dry) / rate + 1e-9, TICK_S) * rate).astype(int)
+    power = np.diff(np.r_[0, np.cumsum(np.square(dry, dtype=float))][edges])
+    if not power.any():
+        return power > 0
+    loud = power > np.quantile(power[power > 0], 0.95) / 100
+    return loud | ndimage.binary_closing(loud, np.ones(round(0.1 / TICK_S)))
+
+
+def coloured_noise(samples: int, rate: int, rng: np.random.Generator, corner: float, slope: float) -> np.ndarray:
+    """Noise whose power is flat up to `corner` hertz and then falls as frequency to the power of -`slope`."""
+    size = fft.next_fast_len(samples, real=True)
+    shape = (1 + (fft.rfftfreq(size, 1 / rate) / corner) ** 2) ** (-slope / 4)
+    return fft.irfft(fft.rfft(rng.standard_normal(size)) * shape, size)[:samples]
+
+
+def white(samples: int, rate: int, rng: np.random.Generator) -> np.ndarray:
+    return rng.standard_normal(samples)
+
+
+def pink(samples: int, rate: int, rng: np.random.Generator) -> np.ndarray:
+    return coloured_noise(samples, rate, rng, corner=50, slope=1)
+
+
+def fan(samples: int, rate: int, rng: np.random.Generator) -> np.ndarray:
+    """A dull rush with a faint tone from the blades."""
+    rush = coloured_noise(samples, rate, rng, corner=rng.uniform(150, 1000), slope=rng.uniform(1.2, 2.5))
+    return rush / rush.std() + rng.uniform(0, 0.3) * _harmonic_tone(samples, rate, rng.uniform(60, 400), 5)
+
+
+def hum(samples: int, rate: int, rng: np.random.Generator) -> np.ndarray:
+    return _harmonic_tone(samples, rate, rng.choice([50, 60, 100, 120]), int(rng.integers(8, 30)))
+
+
+def sweep(samples: int, rate: int, rng: np.random.Generator) -> np.ndarray:
+    """Exponential sweeps from 100 Hz up, of 1 to 3 s each."""
+    period = rng.uniform(1, 3)
+    return signal.chirp(np.arange(samples) / rate % period, 100, period, min(0.48 * rate, 16000), "logarithmic")
+
+
+def claps(samples: int, rate: int, rng: np.random.Generator) -> np.ndarray:
+    pace, decay, centre = rng.uniform(0.25, 0.8), rng.uniform(0.003, 0.015), rng.uniform(800, 2500)
+    beats = np.cumsum(np.r_[0, pace * rng.uniform(0.8, 1.2, int(samples / rate / pace) + 1)])
+    times = np.arange(samples) / rate
+    since = times - beats[np.searchsorted(beats, times, "right") - 1]
+    body = signal.butter(1, [centre / 2, min(centre * 2, 0.45 * rate)], "band", fs=rate, output="sos")
+    return signal.sosfilt(body, rng.standard_normal(samples) * np.exp(-since / decay))
+
+
+def _harmonic_tone(samples: int, rate: int, pitch: float, count: int) -> np.ndarray:
+    phase = 2 * np.pi * (pitch * np.arange(samples) / rate % 1).astype("f4")
+    return np.sum([np.sin(k * phase + k * k) / k for k in range(1, count + 1) if k * pitch < rate / 2], 0)
+
+
+SOUNDS: dict[str, Callable[[int, int, np.random.Generator], np.ndarray]] = {
+    sound.__name__: sound for sound in (white, pink, fan, hum, sweep, claps)
+}

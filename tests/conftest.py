@@ -1,0 +1,18 @@
+import os
+from pathlib import Path
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = os.environ.get("RTDOA_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("set RTDOA_TEST_DATA to the folder of speech and measured responses")
+    return Path(folder).resolve()
