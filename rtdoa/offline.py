@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from rtdoa.audio.files import Recording
+from rtdoa.audio.sidecar import captured_blocks, recorded_settings
 from rtdoa.errors import InputError
 from rtdoa.localizer import Localizer
 from rtdoa.results import Frame
 
 
 def localizer_for(recording: Recording, **settings: Any) -> Localizer:
+    settings = recorded_settings(recording.path) | settings
     try:
         return Localizer(sample_rate=recording.sample_rate, inputs=recording.channels, **settings)
     except InputError as error:
@@ -18,8 +20,8 @@ def localizer_for(recording: Recording, **settings: Any) -> Localizer:
 
 
 def replay(recording: Recording, localizer: Localizer) -> Iterator[Frame]:
-    for block in recording.blocks():
-        yield from localizer.process(block)
+    for block, start_time in captured_blocks(recording):
+        yield from localizer.process(block, start_time)
 
 
 def locate(path: str | Path, **settings: Any) -> list[Frame]:
