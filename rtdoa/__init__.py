@@ -7,13 +7,14 @@ from rtdoa.errors import InputError, RtdoaError
 from rtdoa.results import Fault, Frame, Source, StillSource
 
 if TYPE_CHECKING:
+    from rtdoa.live.listener import listen
     from rtdoa.localizer import Localizer
     from rtdoa.offline import locate
 
 # Loaded on first use, so that the command can pin BLAS threads before numpy starts, and print its help at once.
-_LAZY = {"Localizer": "rtdoa.localizer", "locate": "rtdoa.offline"}
+_LAZY = {"Localizer": "rtdoa.localizer", "listen": "rtdoa.live.listener", "locate": "rtdoa.offline"}
 
-__all__ = ["Fault", "Frame", "InputError", "Localizer", "RtdoaError", "Source", "StillSource", "locate"]
+__all__ = ["Fault", "Frame", "InputError", "Localizer", "RtdoaError", "Source", "StillSource", "listen", "locate"]
 
 
 def __getattr__(name: str) -> Any:

@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from rtdoa.cli.devices import devices
+from rtdoa.cli.live import live
 from rtdoa.cli.locate import locate
 from rtdoa.cli.simulate import simulate
 from rtdoa.errors import RtdoaError
@@ -34,5 +36,7 @@ def main() -> None:
         os.environ.setdefault(variable, "1")
 
 
+main.add_command(devices)
+main.add_command(live)
 main.add_command(locate)
 main.add_command(simulate)

@@ -1,0 +1,52 @@
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from rtdoa.cli.options import PATH, localizer_options
+from rtdoa.live.request import Request
+from rtdoa.outputs.text import WRITERS
+
+Command = Callable[..., None]
+
+_SOURCE_OPTIONS = [
+    click.argument("path", required=False, type=PATH),
+    click.option("--device", metavar="NAME", help="Part of a name from `rtdoa devices`.  [the only one that fits]"),
+    click.option("--sample-rate", type=int, metavar="HZ", help="[default: the device's own]"),
+    click.option("--record", type=PATH, metavar="FILE", help="Keep the raw audio in a new .w64 or .wav file."),
+]
+_OUTPUT_OPTIONS = [
+    click.option("--seconds", type=float, metavar="S", help="End after this much audio."),
+    click.option("--format", "format_name", type=click.Choice(list(WRITERS), case_sensitive=False)),
+    click.option("--output", type=PATH, metavar="FILE", help="Write the results to a new file, frame by frame."),
+    click.option("--osc", multiple=True, metavar="HOST:PORT", help="Send ADM-OSC, or with /address appended, that."),
+    click.option("--odas", multiple=True, metavar="HOST:PORT", help="Send the tracked-source stream of ODAS."),
+]
+
+
+def live_options(source: bool = True) -> Callable[[Command], Command]:
+    """Adds the options of a live run, and hands them to the command as one `request`."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def gathered(**options: Any) -> None:
+            asked = {name: options.pop(name) for name in Request.__dataclass_fields__ if name in options}
+            command(request=Request(**asked), **options)
+
+        decorated = localizer_options(gathered)
+        for option in reversed(_SOURCE_OPTIONS * source + _OUTPUT_OPTIONS):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate
+
+
+@click.command()
+@live_options()
+def live(request: Request) -> None:
+    """Follow the sources at a device, or in a recording played at real speed."""
+    from rtdoa.live.terminal import run_in_terminal
+
+    sys.exit(run_in_terminal(request))

@@ -1,0 +1,1 @@
+"""Localizing as audio arrives: the engine of `rtdoa live`, the monitor and `rtdoa.listen`."""

@@ -1,0 +1,30 @@
+"""What a live run was asked for, on the command line or in Python."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from rtdoa.errors import InputError
+
+
+@dataclass(frozen=True)
+class Request:
+    path: Path | None = None
+    device: str | int | None = None
+    sample_rate: int | None = None
+    seconds: float | None = None
+    record: Path | None = None
+    format_name: str | None = None
+    output: Path | None = None
+    osc: tuple[str, ...] = ()
+    odas: tuple[str, ...] = ()
+    settings: dict[str, Any] = field(default_factory=dict)  # keywords of `Localizer`
+    title: str | None = None  # stands for `path` in results and messages
+
+    def __post_init__(self) -> None:
+        if self.path and self.device is not None:
+            raise InputError("Give a recording or a device, not both.")
+        if self.path and self.sample_rate is not None:
+            raise InputError("A recording has its own sample rate. Leave --sample-rate out.")
+        if self.seconds is not None and not 0 < self.seconds < float("inf"):
+            raise InputError(f"Cannot run for {self.seconds:g} seconds. Give a number above 0.")

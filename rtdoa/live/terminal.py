@@ -1,0 +1,89 @@
+"""A live run with no window: results on standard output, messages on standard error."""
+
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from rtdoa.audio.capture import Capture
+from rtdoa.audio.stream import Notice, clock_text
+from rtdoa.live.outputs import Outputs, format_for
+from rtdoa.live.request import Request
+from rtdoa.live.session import Session
+from rtdoa.live.streams import find_stream
+from rtdoa.outputs.backlog import Backlog
+
+_PREFIXES = {"info": "", "warning": "Warning: ", "error": "Error: "}
+
+
+def run_in_terminal(request: Request) -> int:
+    """Runs until the audio ends or Ctrl-C is pressed, and returns the exit status."""
+    notices: Backlog[Notice] = Backlog(100)  # printed by this thread, so that a stuck terminal holds up no other
+    pipe_closed = threading.Event()
+
+    def end_quietly() -> None:
+        pipe_closed.set()
+        notices.close()
+
+    request = replace(request, format_name=request.format_name or format_for(request.output))
+    outputs = Outputs(request, notices.put, end_quietly)
+    failed = complete = False
+    try:
+        session = Session(*find_stream(request), [outputs], notices.put, notices.close)
+        with suppress(KeyboardInterrupt), on_signals(signal.default_int_handler):
+            try:
+                session.start(request.seconds, request.record)
+                _announce(session)
+                for notice in notices:
+                    failed |= _print(notice)
+                complete = not pipe_closed.is_set()
+            finally:
+                recorder = session.recorder
+                with on_signals(signal.SIG_IGN):  # a second Ctrl-C must not cut the recording short
+                    session.stop()
+    finally:
+        outputs.close(patient=complete)
+    notices.close()
+    for notice in notices:
+        failed |= _print(notice)
+    if session.error:
+        raise session.error
+    if not pipe_closed.is_set():
+        dropped = f"{session.dropped_s:.2f} s of audio" if session.dropped_s else "no audio"
+        recorded = f" {recorder.path} holds {recorder.recorded_s:.2f} s." if recorder else ""
+        _print(Notice(f"Ended at {session.time:.2f} s, with {dropped} dropped.{recorded}", "info"))
+    return int(failed)
+
+
+@contextmanager
+def on_signals(handler: Callable[..., object] | signal.Handlers) -> Iterator[None]:
+    """Handles Ctrl-C and a request to terminate alike."""
+    earlier = {number: signal.signal(number, handler) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, restored in earlier.items():
+            signal.signal(number, restored)
+
+
+def _announce(session: Session) -> None:
+    stream = session.stream
+    if isinstance(stream, Capture):
+        inputs = f"{stream.inputs} of {stream.device.inputs} inputs"
+        doing = f"Listening to {stream.name} ({stream.device.host_api}): {inputs}"
+    else:
+        doing = f"Playing {stream.name}: {stream.inputs} channels"
+    array = f", as {session.settings['array']}" if "array" in session.settings else ""
+    _print(Notice(f"{doing} at {stream.sample_rate} Hz{array}. Ctrl-C stops.", "info"))
+    if session.recorder:
+        room = clock_text(session.recorder.left_s)
+        _print(Notice(f"Recording to {session.recorder.path}. The disk has room for {room}.", "info"))
+
+
+def _print(notice: Notice) -> bool:
+    """Returns whether the notice is of a failure."""
+    with suppress(OSError):
+        print(_PREFIXES[notice.level] + notice.text, file=sys.stderr, flush=True)
+    return notice.level == "error"

@@ -1,0 +1,70 @@
+"""Sources as the tracked-source stream of ODAS, sent as a TCP client."""
+
+import itertools
+import socket
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+
+from rtdoa.audio.stream import Notice, Notify
+from rtdoa.outputs.backlog import Backlog
+from rtdoa.outputs.network import Slots, parse_host_port
+from rtdoa.results import Source
+from rtdoa.sphere.directions import from_azimuth_elevation
+
+TRACKED_PORT = 9000
+VIEWER_SLOTS = 4
+RETRY_EVERY_S = 0.5
+_BACKLOG = 25  # updates that wait for a slow listener
+_SEND_BUFFER_BYTES = 16_384  # small, so that a slow listener loses old updates instead of falling ever further behind
+
+
+def odas_message(count: int, taken: dict[int, Source], slots: int) -> str:
+    """One update. ODAS's viewer splits the stream on the line breaks around the outer braces, so the layout is fixed."""
+    entries = ",\n".join(_entry(taken.get(slot)) for slot in range(1, slots + 1))
+    return f'{{\n    "timeStamp": {count},\n    "src": [\n{entries}\n    ]\n}}\n'
+
+
+def _entry(source: Source | None) -> str:
+    x, y, z = from_azimuth_elevation(source.azimuth, source.elevation) if source else (0, 0, 0)
+    identity = f'"id": {source.id}, "tag": "dynamic"' if source else '"id": 0, "tag": ""'
+    activity = source.confidence if source and source.active else 0
+    return f'        {{ {identity}, "x": {x:z.3f}, "y": {y:z.3f}, "z": {z:z.3f}, "activity": {activity:.3f} }}'
+
+
+class OdasSender:
+    """Connects, and connects again, on a thread of its own."""
+
+    def __init__(self, target: str, max_sources: int, notify: Notify) -> None:
+        self._address = parse_host_port(target, "--odas", TRACKED_PORT)
+        self._target, self._notify = target, notify
+        self._slots, self._slot_count = Slots(), max(max_sources, VIEWER_SLOTS)
+        self._updates: Backlog[dict[int, Source]] = Backlog(_BACKLOG)
+        self._closed = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="rtdoa odas", daemon=True)
+        self._thread.start()
+
+    def send(self, sources: Sequence[Source]) -> None:
+        self._updates.put(self._slots.assign(sources))
+
+    def close(self) -> None:
+        self._closed.set()
+        self._updates.close()
+        self._thread.join(0.3)
+
+    def _run(self) -> None:
+        absent = False
+        while not self._closed.is_set():
+            with suppress(OSError), socket.create_connection(self._address, timeout=2) as connection:
+                connection.settimeout(None)
+                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
+                if absent:
+                    absent = False
+                    self._notify(Notice(f"Connected to the ODAS listener at {self._target}.", "info", self._target))
+                for count, taken in zip(itertools.count(1), self._updates):
+                    connection.sendall(odas_message(count, taken, self._slot_count).encode())
+            if not absent and not self._closed.is_set():
+                absent = True
+                self._notify(Notice(f"No ODAS listener at {self._target}. Trying until there is.", topic=self._target))
+            self._closed.wait(RETRY_EVERY_S)
