@@ -68,6 +68,9 @@ def capture(sounddevice: Any, reply: Reply, name: str, host_api: str, inputs: in
         reply(blocks.get())
 
 
+_JOBS: dict[str, Callable[..., None]] = {"list": list_inputs, "capture": capture}
+
+
 def _inputs(sounddevice: Any) -> list[dict[str, Any]]:
     apis = sounddevice.query_hostapis()
     entries = [entry for entry in sounddevice.query_devices() if entry["max_input_channels"]]
@@ -112,7 +115,7 @@ def main() -> None:
         replies.flush()
 
     try:
-        {"list": list_inputs, "capture": capture}[job](_load(), reply, *arguments)
+        _JOBS[job](_load(), reply, *arguments)
     except RtdoaError as error:
         reply(error)
     except Exception as error:

@@ -58,7 +58,7 @@ def read_sidecar(recording: Path) -> Sidecar | None:
 def keep_settings(recording: Path, settings: dict[str, Any]) -> dict[str, Any]:
     """The settings for a sidecar. Geometry and calibration are copied beside the recording, out of reach of edits."""
     kept = dict.fromkeys(("array", "channels", "calibration", "orientation")) | settings
-    for name in _naming_files(kept):
+    for name in settings_naming_files(kept):
         original = Path(settings[name])
         copy = recording.parent / f"{recording.name}.{name}{original.suffix}"
         with original.open("rb") as source, copy.open("xb") as target:
@@ -73,7 +73,7 @@ def recorded_settings(recording: Path) -> dict[str, Any]:
     """The settings with which a recording was localized live; none if it has no sidecar."""
     sidecar = read_sidecar(recording)
     settings = {name: value for name, value in sidecar.settings.items() if value is not None} if sidecar else {}
-    return settings | {name: recording.parent / str(settings[name]) for name in _naming_files(settings)}
+    return settings | {name: recording.parent / str(settings[name]) for name in settings_naming_files(settings)}
 
 
 def captured_blocks(
@@ -92,7 +92,7 @@ def captured_blocks(
             start_time = None
 
 
-def _naming_files(settings: dict[str, Any]) -> list[str]:
+def settings_naming_files(settings: dict[str, Any]) -> list[str]:
     return [name for name in ("array", "calibration") if settings.get(name) and not _is_preset(settings[name])]
 
 

@@ -61,7 +61,7 @@ class GrowingWave:
         self._file = path.open("xb", buffering=0)
 
     def write(self, position: int, block: np.ndarray) -> None:
-        """Appends a block at a sample position; what is passed over reads as silence. A failure leaves no part of it."""
+        """Appends a block, or on failure none of it. What `position` passes over reads as silence."""
         try:
             self._put(self._data_start + position * self._stride, block.astype("<f4", copy=False).tobytes())
         except OSError:

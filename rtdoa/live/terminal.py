@@ -37,7 +37,7 @@ def run_in_terminal(request: Request) -> int:
                 session.start(request.seconds, request.record)
                 _announce(session)
                 for notice in notices:
-                    failed |= _print(notice)
+                    failed |= print_notice(notice)
                 complete = not pipe_closed.is_set()
             finally:
                 recorder = session.recorder
@@ -47,13 +47,13 @@ def run_in_terminal(request: Request) -> int:
         outputs.close(patient=complete)
     notices.close()
     for notice in notices:
-        failed |= _print(notice)
+        failed |= print_notice(notice)
     if session.error:
         raise session.error
     if not pipe_closed.is_set():
         dropped = f"{session.dropped_s:.2f} s of audio" if session.dropped_s else "no audio"
         recorded = f" {recorder.path} holds {recorder.recorded_s:.2f} s." if recorder else ""
-        _print(Notice(f"Ended at {session.time:.2f} s, with {dropped} dropped.{recorded}", "info"))
+        print_notice(Notice(f"Ended at {session.time:.2f} s, with {dropped} dropped.{recorded}", "info"))
     return int(failed)
 
 
@@ -76,13 +76,13 @@ def _announce(session: Session) -> None:
     else:
         doing = f"Playing {stream.name}: {stream.inputs} channels"
     array = f", as {session.settings['array']}" if "array" in session.settings else ""
-    _print(Notice(f"{doing} at {stream.sample_rate} Hz{array}. Ctrl-C stops.", "info"))
+    print_notice(Notice(f"{doing} at {stream.sample_rate} Hz{array}. Ctrl-C stops.", "info"))
     if session.recorder:
         room = clock_text(session.recorder.left_s)
-        _print(Notice(f"Recording to {session.recorder.path}. The disk has room for {room}.", "info"))
+        print_notice(Notice(f"Recording to {session.recorder.path}. The disk has room for {room}.", "info"))
 
 
-def _print(notice: Notice) -> bool:
+def print_notice(notice: Notice) -> bool:
     """Returns whether the notice is of a failure."""
     with suppress(OSError):
         print(_PREFIXES[notice.level] + notice.text, file=sys.stderr, flush=True)

@@ -20,7 +20,7 @@ _SEND_BUFFER_BYTES = 16_384  # small, so that a slow listener loses old updates 
 
 
 def odas_message(count: int, taken: dict[int, Source], slots: int) -> str:
-    """One update. ODAS's viewer splits the stream on the line breaks around the outer braces, so the layout is fixed."""
+    """One update. The layout is fixed: ODAS's viewer splits the stream at the line break between two braces."""
     entries = ",\n".join(_entry(taken.get(slot)) for slot in range(1, slots + 1))
     return f'{{\n    "timeStamp": {count},\n    "src": [\n{entries}\n    ]\n}}\n'
 

@@ -1,0 +1,14 @@
+import sys
+
+import click
+
+from rtdoa.cli.live import live_options
+from rtdoa.gui.launch import run_monitor
+from rtdoa.live.request import Request
+
+
+@click.command()
+@live_options()
+def monitor(request: Request) -> None:
+    """Show the sources at a device, or in a recording, in a window."""
+    sys.exit(run_monitor(request))

@@ -1,0 +1,71 @@
+"""Starting Qt, with a clear message where it cannot start. Importing this loads no Qt."""
+
+import os
+import sys
+from contextlib import closing
+from typing import Any
+
+from rtdoa.errors import RtdoaError
+from rtdoa.live.request import Request
+
+DEBIAN_PACKAGES = (
+    "libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxkbcommon-x11-0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 "
+    "libxcb-randr0 libxcb-render-util0 libxcb-shape0 libxcb-xfixes0 libxcb-xinerama0"
+)
+_WITHOUT_WINDOW = "`rtdoa live` and `rtdoa demo --headless` need no window."
+_INSTALL = f"Install Qt's system libraries; on Debian and Ubuntu:\n  sudo apt install {DEBIAN_PACKAGES}"
+
+
+def has_display() -> bool:
+    variables = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    return sys.platform in ("win32", "darwin") or any(map(os.environ.get, variables))
+
+
+def run_monitor(request: Request, demo: bool = False) -> int:
+    """Runs until the window is closed, and returns the exit status."""
+    if not has_display():
+        raise RtdoaError(f"There is no display to open a window on. {_WITHOUT_WINDOW}")
+    application = start_qt()
+
+    from rtdoa.gui.controller import Controller
+    from rtdoa.gui.memory import Memory
+    from rtdoa.gui.window import Window
+    from rtdoa.live.terminal import on_signals, print_notice
+
+    memory = Memory()
+    with closing(Controller(request, memory)) as controller:
+        window = Window(controller, memory)
+        controller.noticed.connect(print_notice)
+        controller.begin(demo)
+        window.show()
+        with on_signals(lambda *_: application.closeAllWindows() or application.quit()):
+            application.exec()
+    return int(controller.failed)
+
+
+def start_qt() -> Any:
+    try:
+        from PyQt5.QtCore import Qt, QtMsgType, qInstallMessageHandler
+        from PyQt5.QtWidgets import QApplication
+    except ImportError as error:
+        raise RtdoaError(f"Cannot load Qt ({error}). {_INSTALL}\n{_WITHOUT_WINDOW}") from error
+    from rtdoa.gui.theme import apply_theme
+
+    said: list[str] = []
+
+    def explain(kind: QtMsgType, context: object, text: str | None) -> None:
+        said.append(text or "")
+        if kind == QtMsgType.QtFatalMsg:  # Qt aborts the process as soon as this returns
+            cause = said[0].splitlines()[0].rstrip(".")
+            remedy = "Check the DISPLAY variable." if "connect to display" in cause else _INSTALL
+            print(f"Error: Qt cannot open a window ({cause}). {remedy}\n{_WITHOUT_WINDOW}", file=sys.stderr, flush=True)
+            os._exit(RtdoaError.exit_status)
+
+    QApplication.setAttribute(Qt.ApplicationAttribute.AA_EnableHighDpiScaling)
+    QApplication.setAttribute(Qt.ApplicationAttribute.AA_UseHighDpiPixmaps)
+    QApplication.setHighDpiScaleFactorRoundingPolicy(Qt.HighDpiScaleFactorRoundingPolicy.PassThrough)
+    qInstallMessageHandler(explain)
+    application = QApplication(["rtdoa"])
+    qInstallMessageHandler(None)
+    apply_theme(application)
+    return application
