@@ -10,6 +10,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
+
 RATE = 48000
 INPUTS = 32
 # ALSA's pulse plugin asks for this order, and PulseAudio silently moves the channels of any other.
@@ -20,8 +22,14 @@ CHANNEL_MAP = ",".join(
 _QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
-def available():
-    return bool(shutil.which("pulseaudio") and shutil.which("pacat"))
+@pytest.fixture
+def pulse(monkeypatch):
+    if not (shutil.which("pulseaudio") and shutil.which("pacat")):
+        pytest.skip("needs pulseaudio, pulseaudio-utils and libasound2-plugins")
+    with Pulse() as server:
+        for name, value in server.variables.items():
+            monkeypatch.setenv(name, value)
+        yield server
 
 
 def wait_for(condition, seconds=30):

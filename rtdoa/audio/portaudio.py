@@ -41,7 +41,7 @@ def capture(sounddevice: Any, reply: Reply, name: str, host_api: str, inputs: in
     if not found:
         raise InputError(f"{name} is gone, or another program holds it. Connect or free it, and try again.")
 
-    blocks: queue.Queue[tuple[bytes, float, bool]] = queue.Queue(round(BUFFER_S * rate / size))
+    blocks: queue.Queue[tuple[bytes, float, bool] | None] = queue.Queue(round(BUFFER_S * rate / size))
     lost = False
 
     def copy(data: Any, samples: int, times: Any, status: Any) -> None:
@@ -55,7 +55,16 @@ def capture(sounddevice: Any, reply: Reply, name: str, host_api: str, inputs: in
 
     try:
         latency = ALSA_SPARE_BLOCKS * size / rate if host_api == "ALSA" else "high"
-        stream = sounddevice.RawInputStream(rate, size, found[0]["index"], inputs, "float32", latency, callback=copy)
+        stream = sounddevice.RawInputStream(
+            rate,
+            size,
+            found[0]["index"],
+            inputs,
+            "float32",
+            latency,
+            callback=copy,
+            finished_callback=lambda: blocks.put(None),
+        )
         stream.start()
     except sounddevice.PortAudioError as error:
         cause = str(error.args[0]).rpartition(": ")[2]
@@ -64,8 +73,8 @@ def capture(sounddevice: Any, reply: Reply, name: str, host_api: str, inputs: in
             "Close other programs that use it, or set the rate of its clock with --sample-rate."
         ) from error
     reply(True)
-    while True:
-        reply(blocks.get())
+    while block := blocks.get():
+        reply(block)
 
 
 _JOBS: dict[str, Callable[..., None]] = {"list": list_inputs, "capture": capture}

@@ -299,8 +299,9 @@ class Controller(QObject):
         try:
             session.start(self._request.seconds, record)
         except BaseException:
-            self.state = replace(self.state, session=None)
+            self._set(replace(self.state, session=None))
             raise
+        self._set(self.state)
 
     def _stream(self, state: State, start: float) -> Stream:
         if isinstance(state.source, Recording):

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pyqtgraph as pg
 
+from rtdoa.gui import theme
 from rtdoa.gui.projection import DiscSampler
 from rtdoa.live.session import Update
 from rtdoa.localizer import Localizer
@@ -11,6 +13,7 @@ from rtdoa.results import Frame
 
 HISTORY_S = 20
 SILENCE_DB = -120.0
+HEAT_PALETTE = pg.ColorMap(None, theme.HEAT_COLOURS).getLookupTable(nPts=256, alpha=True)
 _POINT = np.dtype([("time", float), ("id", int), ("azimuth", float), ("elevation", float)])
 
 
@@ -20,7 +23,7 @@ class View:
 
     frame: Frame = field(default_factory=lambda: Frame(0.0, False, ()))
     points: np.ndarray = field(default_factory=lambda: np.zeros(0, _POINT))  # where active sources were, oldest first
-    heat: np.ndarray | None = None  # an image of the disc, 0 to 255
+    heat: np.ndarray | None = None  # an RGBA image of the disc
     cnn: np.ndarray = field(default_factory=lambda: np.zeros((0, 3)))
     music: np.ndarray = field(default_factory=lambda: np.zeros((0, 3)))
     capsule_inputs: tuple[int, ...] = ()
@@ -57,7 +60,7 @@ class Feed:
         if cls._sampler is None or not np.array_equal(cls._sampler.directions, evidence.directions):
             cls._sampler = DiscSampler(evidence.directions)
         heat = cls._sampler.image(255 * np.clip(np.nan_to_num(evidence.power), 0, 1)).astype(np.uint8)
-        return replace(view, heat=heat, cnn=evidence.cnn, music=evidence.music)
+        return replace(view, heat=HEAT_PALETTE.take(heat, 0), cnn=evidence.cnn, music=evidence.music)
 
 
 def _extended(points: np.ndarray, update: Update) -> np.ndarray:

@@ -22,13 +22,11 @@ class AngleHistory(pg.PlotWidget):
         limit = {"azimuth": 180, "elevation": 90}[angle]
         self.setMouseEnabled(False, False)
         self.hideButtons()
-        self.setRange(xRange=(-HISTORY_S, 0), yRange=(-limit, limit), padding=0.05)
+        self.setRange(xRange=(-1.06 * HISTORY_S, 0.05 * HISTORY_S), yRange=(-1.12 * limit, 1.12 * limit), padding=0)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setAcceptDrops(False)
         self.setMinimumHeight(90)
         self.setAccessibleName(f"{angle} over time")
-        font = self.font()
-        font.setPointSizeF(font.pointSizeF() * 0.88)
         ticks = {
             "left": [
                 (value, degrees_text(value, "+" * (angle == "elevation"))) for value in np.linspace(-limit, limit, 5)
@@ -41,10 +39,11 @@ class AngleHistory(pg.PlotWidget):
             axis.setPen(None)
             axis.setTickPen(theme.MUTED)
             axis.setTextPen(theme.MUTED)
-            axis.setStyle(tickFont=font, hideOverlappingLabels=False)
+            axis.setStyle(tickFont=theme.smaller(self.font()), hideOverlappingLabels=False, tickTextOffset=5)
             axis.setGrid(50)
             axis.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
         self.getAxis("left").setWidth(self.fontMetrics().horizontalAdvance(degrees_text(-180)) + 6)
+        self.getAxis("bottom").setHeight(self.fontMetrics().height() + 6)
         self._truth = pg.PlotCurveItem(pen=pg.mkPen(theme.FAINT, width=6))
         self.curves = [pg.PlotCurveItem(pen=pg.mkPen(colour, width=2)) for colour in theme.SOURCE_COLOURS]
         for curve in (self._truth, *self.curves):

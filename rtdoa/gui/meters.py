@@ -1,5 +1,6 @@
 """A level meter for each capsule, with the faulty ones marked."""
 
+import numpy as np
 from PyQt5.QtCore import QPointF, QRectF, Qt
 from PyQt5.QtGui import QColor, QPainter, QPaintEvent
 from PyQt5.QtWidgets import QWidget
@@ -31,43 +32,45 @@ class Meters(QWidget):
         self._view = view
         self.update()
 
-    def bar(self, index: int) -> QRectF:
-        """The full height of one capsule's meter."""
-        area = self._area()
-        pitch = min(area.width() / len(self._view.capsule_inputs), 36)
-        return QRectF(round(area.left() + index * pitch), area.top(), max(int(pitch * 0.8), 1), area.height())
+    def bars(self) -> list[QRectF]:
+        """The full height of each capsule's meter."""
+        area, count = self._area(), len(self._view.capsule_inputs)
+        pitch = min(area.width() / max(count, 1), 36)
+        left, top, width, height = area.left(), area.top(), max(int(pitch * 0.8), 1), area.height()
+        return [QRectF(round(left + index * pitch), top, width, height) for index in range(count)]
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        view, area, line = self._view, self._area(), self.fontMetrics().height()
+        view, bars, height = self._view, self.bars(), self._area().height()
         faulty = {fault.channel for fault in view.frame.faults}
-        font = self.font()
-        font.setPointSizeF(font.pointSizeF() * 0.88)
+        level_depths, peak_depths = (height * np.clip(np.array([view.levels, view.peaks]) / FLOOR_DB, 0, 1)).tolist()
+        trough, text, normal, hot, alarm = map(
+            QColor, (theme.CONTROL, theme.TEXT, theme.ACCENT, theme.CAUTION, theme.ALARM)
+        )
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(theme.PANEL))
-            painter.setFont(font)
-            painter.setPen(QColor(theme.MUTED))
-            for level in range(0, FLOOR_DB - 1, -30):
-                box = QRectF(0, self._height_of(level) - line / 2, area.left() - 6, line)
-                painter.drawText(box, Qt.AlignmentFlag.AlignRight, str(level).replace("-", "\N{MINUS SIGN}"))
-            every = 1 if len(view.capsule_inputs) <= 9 else 4 if len(view.capsule_inputs) <= 36 else 8
-            for index, channel in enumerate(view.capsule_inputs):
-                bar, level, peak = self.bar(index), view.levels[index], view.peaks[index]
-                colour = QColor(theme.ALARM if channel in faulty else theme.CAUTION if peak > HOT_DB else theme.ACCENT)
-                painter.fillRect(bar, theme.faded(theme.ALARM, 0.25) if channel in faulty else QColor(theme.CONTROL))
-                painter.fillRect(bar.adjusted(0, self._height_of(level) - bar.top(), 0, 0), colour)
-                if peak > FLOOR_DB:
-                    painter.fillRect(QRectF(bar.left(), self._height_of(peak), bar.width(), 1), QColor(theme.TEXT))
+            self._draw_scales(painter, bars)
+            for channel, bar, level, peak in zip(view.capsule_inputs, bars, level_depths, peak_depths, strict=True):
+                colour = alarm if channel in faulty else hot if peak < height * HOT_DB / FLOOR_DB else normal
+                painter.fillRect(bar, theme.faded(theme.ALARM, 0.3) if channel in faulty else trough)
+                painter.fillRect(bar.adjusted(0, level, 0, 0), colour)
+                if peak < height:
+                    painter.fillRect(bar.adjusted(0, peak, 0, peak + 1 - height), text)
                 if channel in faulty:
-                    theme.draw_symbol(painter, "cross", QPointF(bar.center().x(), bar.top() + 8), 3, QColor(theme.TEXT))
-                if index == 0 or (index + 1) % every == 0:
-                    painter.setPen(QColor(theme.MUTED))
-                    box = QRectF(bar.center().x() - 20, bar.bottom() + 2, 40, line)
-                    painter.drawText(box, Qt.AlignmentFlag.AlignHCenter, str(channel))
+                    theme.draw_symbol(painter, "cross", QPointF(bar.center().x(), bar.top() + 8), 3, text)
+
+    def _draw_scales(self, painter: QPainter, bars: list[QRectF]) -> None:
+        area, line = self._area(), self.fontMetrics().height()
+        painter.setFont(theme.smaller(self.font()))
+        painter.setPen(QColor(theme.MUTED))
+        for level in range(0, FLOOR_DB - 1, -30):
+            box = QRectF(0, area.top() + area.height() * level / FLOOR_DB - line / 2, area.left() - 6, line)
+            painter.drawText(box, Qt.AlignmentFlag.AlignRight, str(level).replace("-", "\N{MINUS SIGN}"))
+        every = 1 if len(bars) <= 9 else 4 if len(bars) <= 36 else 8
+        for number, (channel, bar) in enumerate(zip(self._view.capsule_inputs, bars, strict=True), 1):
+            if number == 1 or number % every == 0:
+                box = QRectF(bar.center().x() - 20, bar.bottom() + 2, 40, line)
+                painter.drawText(box, Qt.AlignmentFlag.AlignHCenter, str(channel))
 
     def _area(self) -> QRectF:
         line = self.fontMetrics().height()
         return QRectF(self.rect()).adjusted(2.6 * line, line // 2, -6, -line - 2)
-
-    def _height_of(self, level: float) -> float:
-        area = self._area()
-        return area.top() + area.height() * min(level / FLOOR_DB, 1)

@@ -1,18 +1,17 @@
 """The polar display."""
 
 from collections.abc import Callable
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PyQt5.QtCore import QPointF, QRectF, Qt
+from PyQt5.QtCore import QLineF, QPointF, QRectF, Qt
 from PyQt5.QtGui import QColor, QFont, QPainter, QPainterPath, QPen, QResizeEvent
 from PyQt5.QtWidgets import QGraphicsItem
 
 from rtdoa.audio.truth import Truth
 from rtdoa.gui import theme
-from rtdoa.gui.feed import View
+from rtdoa.gui.feed import HEAT_PALETTE, View
 from rtdoa.gui.projection import to_disc
 from rtdoa.outputs.text import rounded_angles
 from rtdoa.results import Source
@@ -24,7 +23,7 @@ _TRAIL_SHADES = 8
 _GLIDE = 0.7  # share of the way to its newest direction that a marker moves per redraw
 _MARKER_RADIUS = 10
 _SIDES = {0: "FRONT ", 90: "LEFT\n", 180: "BACK ", -90: "RIGHT\n"}
-_NO_HEAT = np.zeros((1, 1), np.uint8)
+_NO_HEAT = HEAT_PALETTE[None, :1]
 
 
 def degrees_text(angle: float, sign: str = "") -> str:
@@ -57,7 +56,7 @@ class PolarDisplay(pg.GraphicsView):
     def __init__(self) -> None:
         self._centre, self._radius = QPointF(), 1.0
         self._grid, self._markers = _Layer(self._draw_grid), _Layer(self._draw_markers)
-        self._heat = pg.ImageItem(_NO_HEAT, axisOrder="row-major", levels=(0, 255))
+        self._heat = pg.ImageItem(_NO_HEAT, axisOrder="row-major", autoLevels=False)
         super().__init__(background=theme.BACKGROUND)
         self.layers = {"heat", "truth"}
         self.redraws = 0
@@ -65,7 +64,6 @@ class PolarDisplay(pg.GraphicsView):
         self._view, self._truth = View(), np.zeros((0, 3))
         self._truth_active = np.zeros(0, bool)
         self._shown_at: dict[int, np.ndarray] = {}
-        self._heat.setLookupTable(pg.ColorMap(None, theme.HEAT_COLOURS).getLookupTable(nPts=256, alpha=False))
         self._grid.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
         for item in (self._heat, self._grid, self._markers):
             self.addItem(item)
@@ -123,8 +121,7 @@ class PolarDisplay(pg.GraphicsView):
             painter.drawLine(self.place(azimuth, inner), self.place(azimuth, -90))
 
         line = self.fontMetrics().height()
-        small, bold = QFont(self.font()), QFont(self.font())
-        small.setPointSizeF(self.font().pointSizeF() * 0.88)
+        small, bold = theme.smaller(self.font()), QFont(self.font())
         bold.setBold(True)
         for azimuth in range(-150, 181, 30):
             x, y = to_disc(azimuth, -90)
@@ -160,20 +157,18 @@ class PolarDisplay(pg.GraphicsView):
             self._draw_source(painter, source, places[source.id], taken)
 
     def _draw_trails(self, painter: QPainter) -> None:
-        points = self._view.points
-        points = points[np.searchsorted(points["time"], self._view.frame.time - TRAIL_S) :]
+        points, oldest = self._view.points, self._view.frame.time - TRAIL_S
+        points = points[np.searchsorted(points["time"], oldest) :]
         for source_id in np.unique(points["id"]):
             trail = points[points["id"] == source_id]
-            x, y = (to_disc(trail["azimuth"], trail["elevation"]) * self._radius).T
-            x, y = x + self._centre.x(), y + self._centre.y()
-            joined = np.append(np.hypot(np.diff(x), np.diff(y)) < self._radius / 6, False)
-            edges = np.searchsorted(trail["time"], self._view.frame.time + np.linspace(-TRAIL_S, 0, _TRAIL_SHADES + 1))
-            for shade, (first, last) in enumerate(pairwise(edges), 1):
-                if last > first:
-                    part = slice(first, last + 1)
-                    pen = QPen(theme.faded(theme.source_colour(source_id), 0.9 * shade / _TRAIL_SHADES), 3)
-                    pen.setCapStyle(Qt.PenCapStyle.FlatCap)
-                    painter.strokePath(pg.arrayToQPath(x[part], y[part], joined[part], finiteCheck=False), pen)
+            places = to_disc(trail["azimuth"], trail["elevation"]) * self._radius + (self._centre.x(), self._centre.y())
+            steps = np.hstack([places[:-1], places[1:]])
+            joined = np.hypot(*np.diff(places, axis=0).T) < self._radius / 6  # not across the disc, at the nadir
+            shades = np.ceil((trail["time"][1:] - oldest) / TRAIL_S * _TRAIL_SHADES) * joined
+            for shade in np.unique(shades[shades > 0]):
+                colour = theme.faded(theme.source_colour(source_id), 0.9 * shade / _TRAIL_SHADES)
+                painter.setPen(QPen(colour, 3, cap=Qt.PenCapStyle.FlatCap))
+                painter.drawLines([QLineF(*step) for step in steps[shades == shade].tolist()])
 
     def _draw_source(self, painter: QPainter, source: Source, at: QPointF, taken: list[QRectF]) -> None:
         """A marker, hollow in the source's pauses, with its angles wherever there is room."""

@@ -1,7 +1,7 @@
 """The monitor's look."""
 
 from PyQt5.QtCore import QPointF, QRectF, Qt
-from PyQt5.QtGui import QColor, QIcon, QPainter, QPalette, QPen, QPixmap, QPolygonF
+from PyQt5.QtGui import QColor, QFont, QFontInfo, QIcon, QPainter, QPalette, QPen, QPixmap, QPolygonF
 from PyQt5.QtWidgets import QApplication, QLabel
 
 BACKGROUND = "#0e1117"
@@ -21,9 +21,10 @@ HEAT_COLOURS = ("#121724", "#27295c", "#4a449a", "#8678cc", "#dcd5f7")  # one hu
 
 _STYLE = f"""
 QMenuBar, QStatusBar, #bar, #panel {{ background: {PANEL}; }}
+QMenuBar {{ padding: 2px 4px; }}
 QMenuBar::item:selected, QMenu::item:selected {{ background: {BORDER}; }}
 QMenu {{ background: {PANEL}; border: 1px solid {BORDER}; }}
-QMenu::item:disabled {{ color: {FAINT}; }}
+QMenu::item:disabled, QCheckBox:disabled {{ color: {FAINT}; }}
 QStatusBar {{ border-top: 1px solid {BORDER}; }}
 QStatusBar::item {{ border: none; }}
 QToolTip {{ background: {CONTROL}; color: {TEXT}; border: 1px solid {BORDER}; padding: 4px; }}
@@ -33,6 +34,7 @@ QPushButton:disabled, QToolButton:disabled {{ color: {FAINT}; background: transp
 QToolButton:checked {{ border-color: {ALARM}; background: #40231a; }}
 QToolButton::menu-indicator {{ image: none; }}
 QLineEdit {{ background: {BACKGROUND}; border: 1px solid {BORDER}; border-radius: 3px; padding: 3px; }}
+QLineEdit:disabled {{ background: transparent; }}
 QLineEdit:focus {{ border-color: {ACCENT}; }}
 QCheckBox::indicator {{ width: 11px; height: 11px; border: 1px solid {MUTED}; border-radius: 3px; }}
 QCheckBox::indicator:checked {{ background: {ACCENT}; border-color: {ACCENT}; }}
@@ -54,14 +56,15 @@ QSlider::handle {{ width: 14px; margin: -5px 0; background: {TEXT}; border-radiu
 
 def apply_theme(application: QApplication) -> None:
     application.setStyle("Fusion")
-    palette = QPalette(QColor(CONTROL), QColor(BACKGROUND))
+    palette = QPalette(QColor(PANEL), QColor(BACKGROUND))
     role = QPalette.ColorRole
     for text in (role.WindowText, role.Text, role.ButtonText):
         palette.setColor(text, QColor(TEXT))
-        palette.setColor(QPalette.ColorGroup.Disabled, text, QColor(FAINT))
+        palette.setColor(QPalette.ColorGroup.Disabled, text, QColor(MUTED))
     colours = {role.Base: BACKGROUND, role.Highlight: ACCENT, role.HighlightedText: BACKGROUND}
     for part, colour in (colours | {role.AlternateBase: PANEL, role.PlaceholderText: FAINT}).items():
         palette.setColor(part, QColor(colour))
+    palette.setColor(QPalette.ColorGroup.Disabled, role.Button, QColor(BACKGROUND))
     application.setPalette(palette)
     application.setStyleSheet(_STYLE)
     application.setWindowIcon(icon("rings", ACCENT))
@@ -74,6 +77,12 @@ def source_colour(source_id: int) -> str:
 def faded(colour: str, opacity: float) -> QColor:
     result = QColor(colour)
     result.setAlphaF(opacity)
+    return result
+
+
+def smaller(font: QFont) -> QFont:
+    result = QFont(font)
+    result.setPointSizeF(QFontInfo(font).pointSizeF() * 0.88)
     return result
 
 
@@ -119,9 +128,10 @@ def draw_symbol(painter: QPainter, shape: str, centre: QPointF, radius: float, c
 
 
 def icon(shape: str, colour: str = TEXT) -> QIcon:
-    pixmap = QPixmap(64, 64)
+    pixmap = QPixmap(256, 256)
     pixmap.fill(Qt.GlobalColor.transparent)
     with QPainter(pixmap) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.scale(4, 4)
         draw_symbol(painter, shape, QPointF(32, 32), 28 if shape == "rings" else 22, QColor(colour))
     return QIcon(pixmap)

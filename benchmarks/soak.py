@@ -1,0 +1,107 @@
+"""Runs the monitor for a long time on a 32-channel device, and reports whether it kept up.
+
+Needs Linux with Xvfb and PulseAudio, as the tests do. Exits with 1 if audio was dropped, the display fell below 30
+frames a second, or memory grew.
+"""
+
+import os
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+import click
+import numpy as np
+import soundfile
+from pulse import RATE, Pulse
+from PyQt5.QtCore import QEventLoop, QTimer
+from scipy.signal import resample_poly
+from screen import start_xvfb
+
+from rtdoa.gui.controller import Controller
+from rtdoa.gui.launch import start_qt
+from rtdoa.gui.memory import Memory
+from rtdoa.gui.window import Window
+from rtdoa.live.demo import demo_recording
+from rtdoa.live.request import Request
+from rtdoa.live.terminal import print_notice
+
+PERIOD_S = 10
+WARM_UP_S = 20  # until the plots of the history are full
+LEAST_FRAMES_PER_S = 30
+MOST_GROWTH_MB = 10
+
+
+def usage() -> np.ndarray:
+    """Resident megabytes and CPU seconds of the monitor and its capture process together."""
+    total = np.zeros(2)
+    children = [pid for task in Path("/proc/self/task").iterdir() for pid in (task / "children").read_text().split()]
+    for pid in ["self", *(pid for pid in children if b"portaudio" in Path("/proc", pid, "cmdline").read_bytes())]:
+        fields = Path("/proc", pid, "stat").read_text().rpartition(")")[2].split()
+        ticks, pages = int(fields[11]) + int(fields[12]), int(fields[21])
+        total += pages * os.sysconf("SC_PAGE_SIZE") / 1e6, ticks / os.sysconf("SC_CLK_TCK")
+    return total
+
+
+def run_window(seconds: float) -> None:
+    loop = QEventLoop()
+    QTimer.singleShot(round(seconds * 1000), loop.quit)
+    loop.exec()
+
+
+def watch(window: Window, controller: Controller, periods: int) -> bool:
+    session, polar, latencies = controller.state.session, window.instrument.polar, []
+    run_window(WARM_UP_S)
+    sampler = QTimer()
+    sampler.timeout.connect(lambda: latencies.append(session.latency_s))
+    sampler.start(97)  # out of step with the blocks
+    rows = []
+    print("minutes  frames/s  memory MB  CPU %  dropped s")
+    for period in range(1, periods + 1):
+        began, redraws, cpu_before = time.monotonic(), polar.redraws, usage()[1]
+        run_window(PERIOD_S)
+        elapsed, (memory, cpu) = time.monotonic() - began, usage()
+        rows.append(((polar.redraws - redraws) / elapsed, memory, 100 * (cpu - cpu_before) / elapsed))
+        line = "{:7.1f}{:10.1f}{:11.1f}{:7.0f}{:11.2f}".format(period * PERIOD_S / 60, *rows[-1], session.dropped_s)
+        print(line, flush=True)
+    rates, memory, cpu = np.transpose(rows)
+    first, last = (np.median(part) for part in (memory[: periods // 10 + 1], memory[-(periods // 10) - 1 :]))
+    median, high, highest = 1000 * np.percentile(latencies, [50, 99, 100])
+    print(
+        f"\nAudio      {session.time:.0f} s, of which {session.skipped_s:.2f} s skipped and {session.stream.lost_s:.2f} s lost"
+    )
+    print(f"Display    {rates.mean():.1f} frames a second; {rates.min():.1f} in the worst {PERIOD_S} s")
+    print(f"Memory     {first:.0f} MB in the first tenth, {last:.0f} MB in the last")
+    print(f"Latency    {median:.0f} ms from capture to result; 99% under {high:.0f} ms; at most {highest:.0f} ms")
+    print(f"CPU        {cpu.mean():.0f}% of one core, with capture and drawing")
+    return not session.dropped_s and rates.min() >= LEAST_FRAMES_PER_S and last - first <= MOST_GROWTH_MB
+
+
+@click.command(help=__doc__)
+@click.option("--minutes", type=click.FloatRange(0.5), default=30, show_default=True)
+def main(minutes: float) -> None:
+    with demo_recording() as path:
+        audio, rate = soundfile.read(path, dtype="float32")
+    with Pulse() as pulse, tempfile.TemporaryDirectory() as folder:
+        pulse.play(resample_poly(audio, RATE, rate))
+        del audio
+        os.environ.update(pulse.variables, DISPLAY=start_xvfb(), QT_QPA_PLATFORM="xcb")
+        application = start_qt()
+        memory = Memory(Path(folder, "monitor.ini"))
+        with closing(Controller(Request(device="em32"), memory)) as controller:
+            window = Window(controller, memory)
+            controller.noticed.connect(print_notice)
+            controller.begin()
+            window.show()
+            passed = watch(window, controller, round(minutes * 60 / PERIOD_S))
+            application.closeAllWindows()
+    print("Passed" if passed else "Failed")
+    sys.exit(not passed)
+
+
+if __name__ == "__main__":
+    main()

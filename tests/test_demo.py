@@ -1,0 +1,43 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from running import parsed, run, typical_error
+from signals import direction
+
+import rtdoa
+from rtdoa.live.demo import demo_recording
+
+
+def test_the_demo_has_a_still_talker_and_a_moving_one():
+    with demo_recording() as path:
+        frames = rtdoa.locate(path)
+    assert not path.parent.exists()
+
+    def between(start, end):
+        return [source for frame in frames if start < frame.time < end for source in frame.sources]
+
+    assert typical_error(between(0.5, 4.5), direction(45, 12)) < 5
+    assert typical_error(between(5, 6), direction(-32, -4)) < 12
+    assert typical_error(between(12, 13), direction(-157, 26)) < 12
+
+
+@pytest.mark.skipif(sys.platform in ("win32", "darwin"), reason="there is always a display")
+def test_without_a_display_it_runs_in_the_terminal():
+    no_display = dict.fromkeys(["DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"], "")
+    result = run("demo", "--seconds", 1.5, "--format", "jsonl", env=os.environ | no_display)
+    assert result.returncode == 0, result.stderr
+    assert "runs in the terminal" in result.stderr
+    frames = parsed(result.stdout)
+    assert {frame["file"] for frame in frames} == {"demo"}
+    assert any(frame["sources"] for frame in frames)
+
+
+def test_heavy_libraries_load_only_where_they_are_needed():
+    code = "import sys, rtdoa.cli; print(*sys.modules); import rtdoa.live.terminal; print(*sys.modules)"
+    for_help, for_live = (
+        set(line.split()) for line in subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()
+    )
+    assert "numpy" not in for_help
+    assert not for_live & {"PyQt5", "sounddevice", "pyroomacoustics", "torch"}

@@ -1,0 +1,52 @@
+import os
+from dataclasses import replace
+
+import pytest
+from running import run
+
+from rtdoa.audio.devices import Device, choose_device
+from rtdoa.errors import InputError
+
+LAPTOP = Device(0, "Built-in Microphone", "MME", 2, 44100)
+STEREO_PAIR = Device(1, "Eigenmike 1/2", "MME", 2, 48000)
+ARRAY = Device(5, "Eigenmike", "ASIO", 34, 48000)
+DANTE = Device(6, "Dante Virtual Soundcard", "ASIO", 64, 48000)
+SERVER = Device(7, "pulse", "ALSA", 32, 48000)
+
+
+@pytest.mark.parametrize("wanted", ["eigenmike", "Eigen", "eigen asio", "Eigenmike, ASIO", "5", 5])
+def test_part_of_a_name_picks_the_device_with_enough_inputs(wanted):
+    assert choose_device([LAPTOP, STEREO_PAIR, ARRAY, DANTE], wanted, 32) == ARRAY
+
+
+def test_with_no_name_the_only_real_device_with_enough_inputs_is_taken():
+    assert choose_device([LAPTOP, ARRAY, SERVER], None, 32) == ARRAY
+    assert choose_device([LAPTOP, ARRAY, DANTE], None, 64) == DANTE
+
+
+@pytest.mark.parametrize(
+    ("devices", "wanted", "message"),
+    [
+        ([LAPTOP, ARRAY, DANTE], None, "Several devices have 32 inputs.*Eigenmike.*Dante"),
+        ([LAPTOP, SERVER], None, "No array with 32 inputs.*Built-in"),
+        ([ARRAY, DANTE], "asio", "Several devices match 'asio'.*Eigenmike.*Dante"),
+        ([LAPTOP], "em32", "No input device matches 'em32'.*Built-in"),
+        ([], None, "No input device was found"),
+    ],
+)
+def test_doubt_lists_the_choices(devices, wanted, message):
+    with pytest.raises(InputError, match=f"(?s){message}"):
+        choose_device(devices, wanted, 32)
+
+
+def test_a_device_keeps_its_label_on_another_card_number():
+    before = Device(3, "ZM-1: USB Audio (hw:1,0)", "ALSA", 19, 48000)
+    assert replace(before, number=4, name="ZM-1: USB Audio (hw:2,0)").label == before.label
+
+
+def test_missing_portaudio_is_explained(tmp_path):
+    (tmp_path / "sounddevice.py").write_text("raise OSError('PortAudio library not found')")
+    result = run("devices", env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    assert result.returncode == 1
+    assert "apt install libportaudio2" in result.stderr
+    assert "Traceback" not in result.stderr
