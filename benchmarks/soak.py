@@ -26,7 +26,7 @@ from rtdoa.gui.controller import Controller
 from rtdoa.gui.launch import start_qt
 from rtdoa.gui.memory import Memory
 from rtdoa.gui.window import Window
-from rtdoa.live.demo import demo_recording
+from rtdoa.live.demo import render_demo
 from rtdoa.live.request import Request
 from rtdoa.live.terminal import print_notice
 
@@ -71,9 +71,8 @@ def watch(window: Window, controller: Controller, periods: int) -> bool:
     rates, memory, cpu = np.transpose(rows)
     first, last = (np.median(part) for part in (memory[: periods // 10 + 1], memory[-(periods // 10) - 1 :]))
     median, high, highest = 1000 * np.percentile(latencies, [50, 99, 100])
-    print(
-        f"\nAudio      {session.time:.0f} s, of which {session.skipped_s:.2f} s skipped and {session.stream.lost_s:.2f} s lost"
-    )
+    skipped, lost = session.skipped_s, session.stream.lost_s
+    print(f"\nAudio      {session.time:.0f} s, of which {skipped:.2f} s skipped and {lost:.2f} s lost")
     print(f"Display    {rates.mean():.1f} frames a second; {rates.min():.1f} in the worst {PERIOD_S} s")
     print(f"Memory     {first:.0f} MB in the first tenth, {last:.0f} MB in the last")
     print(f"Latency    {median:.0f} ms from capture to result; 99% under {high:.0f} ms; at most {highest:.0f} ms")
@@ -84,9 +83,8 @@ def watch(window: Window, controller: Controller, periods: int) -> bool:
 @click.command(help=__doc__)
 @click.option("--minutes", type=click.FloatRange(0.5), default=30, show_default=True)
 def main(minutes: float) -> None:
-    with demo_recording() as path:
-        audio, rate = soundfile.read(path, dtype="float32")
     with Pulse() as pulse, tempfile.TemporaryDirectory() as folder:
+        audio, rate = soundfile.read(render_demo(folder), dtype="float32")
         pulse.play(resample_poly(audio, RATE, rate))
         del audio
         os.environ.update(pulse.variables, DISPLAY=start_xvfb(), QT_QPA_PLATFORM="xcb")

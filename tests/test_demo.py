@@ -7,13 +7,11 @@ from running import parsed, run, typical_error
 from signals import direction
 
 import rtdoa
-from rtdoa.live.demo import demo_recording
+from rtdoa.live.demo import render_demo
 
 
-def test_the_demo_has_a_still_talker_and_a_moving_one():
-    with demo_recording() as path:
-        frames = rtdoa.locate(path)
-    assert not path.parent.exists()
+def test_the_demo_has_a_still_talker_and_a_moving_one(tmp_path):
+    frames = rtdoa.locate(render_demo(tmp_path))
 
     def between(start, end):
         return [source for frame in frames if start < frame.time < end for source in frame.sources]

@@ -374,6 +374,13 @@ def test_the_demo_opens_in_the_window_and_leaves_no_files(desktop, tmp_path):
     assert not list(tmp_path.glob("rtdoa-*"))
 
 
+def test_closing_while_the_demo_is_simulated_ends_cleanly(desktop, tmp_path):
+    with Running("demo", env=desktop) as running:
+        running.wait_for_message("Simulating")
+        assert running.interrupt() == 0
+    assert not list(tmp_path.glob("rtdoa-*"))
+
+
 def test_a_missing_file_ends_the_command(desktop, tmp_path):
     result = run("monitor", tmp_path / "missing.wav", env=desktop)
     assert result.returncode == 2

@@ -16,7 +16,7 @@ from rtdoa.settings import SAMPLE_RATES
 
 REPORT_AFTER_S = 1.0  # of no audio, or of zeros
 RESTART_AFTER_S = 2.5
-RETRY_EVERY_S = 0.5
+RETRY_EVERY_S = 1.0
 PROBE_EVERY_S = 3.0
 _POLL_S = 0.1
 
@@ -57,21 +57,23 @@ class Capture:
         self._notify = notify
         rate, began = self.sample_rate, now()
         last = math.inf if seconds is None else round(seconds * rate)
-        timeline, end = Timeline(rate), 0
+        timeline, end, lost_s = Timeline(rate), 0, 0.0
         for arrival in self._watch_for_zeros(self._arrivals()):
             for block in timeline.place(*arrival) if arrival else timeline.flush():
                 if block.position > end:
                     missing = (min(block.position, last) - end) / rate
-                    self.lost_s += missing
+                    lost_s += missing
                     notify(Notice(f"{self.name} lost {missing:.2f} s of audio at {end / rate:.2f} s.", topic="lost"))
+                self.lost_s = lost_s
                 if block.position < last:
                     yield Block(block.samples[: int(min(block.end, last)) - block.position], block.position, block.due)
                 if (end := block.end) >= last:
                     return
             if arrival is None and not self._closed.is_set():
+                due = min((now() - min(timeline.origin, began)) * rate, last)
+                self.lost_s = lost_s + max(due - end, 0) / rate  # until it turns out to be only delayed
                 yield None
-                if (now() - min(timeline.origin, began)) * rate >= last:
-                    self.lost_s += (last - end) / rate
+                if due == last:
                     return
 
     def close(self) -> None:

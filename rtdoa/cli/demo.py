@@ -5,6 +5,7 @@ import click
 
 from rtdoa.cli.live import live_options
 from rtdoa.gui.launch import has_display, run_monitor
+from rtdoa.live.demo import STORY, TITLE, demo_folder, render_demo
 from rtdoa.live.request import Request
 
 
@@ -16,9 +17,8 @@ def demo(headless: bool, request: Request) -> None:
     if has_display() and not headless:
         sys.exit(run_monitor(request, demo=True))
 
-    from rtdoa.live.demo import STORY, TITLE, demo_recording
     from rtdoa.live.terminal import run_in_terminal
 
     click.echo(STORY if headless else f"There is no display, so the demo runs in the terminal.\n{STORY}", err=True)
-    with demo_recording() as path:
-        sys.exit(run_in_terminal(replace(request, path=path, title=TITLE)))
+    with demo_folder() as folder:
+        sys.exit(run_in_terminal(replace(request, path=render_demo(folder), title=TITLE)))

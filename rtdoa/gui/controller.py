@@ -25,6 +25,7 @@ from rtdoa.gui.export import Spool, export
 from rtdoa.gui.feed import Feed
 from rtdoa.gui.memory import Memory
 from rtdoa.gui.state import MOUNTING, State
+from rtdoa.live.demo import STORY, TITLE, demo_folder, render_demo
 from rtdoa.live.outputs import Outputs
 from rtdoa.live.request import Request
 from rtdoa.live.session import Session
@@ -78,6 +79,11 @@ class Controller(QObject):
         seeking, player = self._seeking, self.state.player
         return seeking if seeking is not None else player.position if player else 0.0
 
+    @property
+    def busy(self) -> bool:
+        """After `close`: whether work that cannot be interrupted is still going on."""
+        return any(thread.is_alive() for thread in (self._thread, *self._exports))
+
     def begin(self, demo: bool = False) -> None:
         """Starts what the command line asked for, before the window shows. What is wrong with that is raised."""
         request = self._request
@@ -99,8 +105,9 @@ class Controller(QObject):
         self._closed = True
         self._commands.put(None)
         self._stop(self.state)
-        for thread in (self._thread, *self._exports):
-            thread.join(1.5)  # a frozen driver may hold it
+        for thread in self._exports:
+            thread.join(5)
+        self._thread.join(0.5)  # a frozen driver or the demo's simulation may hold it
         self._stop(self.state)
         self._cleanup.close()
 
@@ -125,9 +132,7 @@ class Controller(QObject):
     @_queued
     def play_demo(self) -> None:
         self.noticed.emit(Notice("Simulating the demo's room\N{HORIZONTAL ELLIPSIS}", "info", "command"))
-        from rtdoa.live.demo import STORY, TITLE, demo_recording
-
-        self._demo = self._demo or self._cleanup.enter_context(demo_recording())
+        self._demo = self._demo or render_demo(self._cleanup.enter_context(demo_folder()))
         self._open(Recording(self._demo), TITLE, looping=True)
         self.noticed.emit(Notice(STORY, "info", "command"))
 
@@ -295,6 +300,8 @@ class Controller(QObject):
             self._stream(state, start), state.settings, observers, self._notify, lambda: self._ended(feed)
         )
         self._stop(self.state)
+        if self._closed:
+            return
         self.state = replace(state, session=session, feed=feed, spool=spool, ended=False)
         try:
             session.start(self._request.seconds, record)

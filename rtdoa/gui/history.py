@@ -44,8 +44,9 @@ class AngleHistory(pg.PlotWidget):
             axis.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
         self.getAxis("left").setWidth(self.fontMetrics().horizontalAdvance(degrees_text(-180)) + 6)
         self.getAxis("bottom").setHeight(self.fontMetrics().height() + 6)
-        self._truth = pg.PlotCurveItem(pen=pg.mkPen(theme.FAINT, width=6))
-        self.curves = [pg.PlotCurveItem(pen=pg.mkPen(colour, width=2)) for colour in theme.SOURCE_COLOURS]
+        pixel = self.devicePixelRatioF()  # pyqtgraph's pens count the screen's own pixels
+        self._truth = pg.PlotCurveItem(pen=pg.mkPen(theme.FAINT, width=6 * pixel))
+        self.curves = [pg.PlotCurveItem(pen=pg.mkPen(colour, width=2 * pixel)) for colour in theme.SOURCE_COLOURS]
         for curve in (self._truth, *self.curves):
             self.addItem(curve)
 

@@ -40,6 +40,8 @@ def run_monitor(request: Request, demo: bool = False) -> int:
         window.show()
         with on_signals(lambda *_: application.closeAllWindows() or application.quit()):
             application.exec()
+    if controller.busy:
+        os._exit(controller.failed)  # Python's orderly exit would abort a thread that is inside compiled code
     return int(controller.failed)
 
 

@@ -23,6 +23,8 @@ _TRAIL_SHADES = 8
 _GLIDE = 0.7  # share of the way to its newest direction that a marker moves per redraw
 _MARKER_RADIUS = 10
 _SIDES = {0: "FRONT ", 90: "LEFT\n", 180: "BACK ", -90: "RIGHT\n"}
+_RINGS = {90: "up ", 0: "horizon ", -90: "down "}
+_RING_LABEL_AZIMUTH = 165
 _NO_HEAT = HEAT_PALETTE[None, :1]
 
 
@@ -131,12 +133,11 @@ class PolarDisplay(pg.GraphicsView):
             painter.setPen(QColor(theme.TEXT if side else theme.MUTED))
             _centred_text(painter, at, side + angle)
         painter.setFont(small)
-        painter.setPen(QColor(theme.MUTED))
-        for elevation in range(90, -90, -30):
-            name = {90: "up ", 0: "horizon "}.get(elevation, "")
-            at = self.place(180, elevation) + QPointF(5, 0.9 * line)
-            painter.drawText(at, name + degrees_text(elevation, "+"))
-        painter.drawText(self.place(180, -90) + QPointF(5, -0.6 * line), "down " + degrees_text(-90))
+        for elevation in range(90, -91, -30):
+            text = _RINGS.get(elevation, "") + degrees_text(elevation, "+")
+            box = _box_for(painter, text)
+            box.moveCenter(self.place(_RING_LABEL_AZIMUTH, elevation))
+            _draw_tag(painter, box, text, QColor(theme.MUTED), theme.HEAT_COLOURS[0])
 
     def _draw_markers(self, painter: QPainter) -> None:
         self.redraws += 1
@@ -185,22 +186,31 @@ class PolarDisplay(pg.GraphicsView):
 
         azimuth, elevation = rounded_angles(source, 0)
         text = f"az {degrees_text(azimuth)}  el {degrees_text(elevation, '+')}"
-        box = QRectF(0, 0, self.fontMetrics().horizontalAdvance(text) + 12, self.fontMetrics().height() + 4)
+        painter.setFont(self.font())
+        box = _box_for(painter, text)
         aside, above = box.width() / 2 + 25, box.height() / 2 + 24
         for x, y in ((0, -above), (0, above), (aside, 0), (-aside, 0)):
             box.moveCenter(at + QPointF(x, y))
             if QRectF(self.rect()).contains(box) and not any(box.intersects(other) for other in taken):
                 break
         taken.append(box)
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(theme.faded(theme.BACKGROUND, 0.8))
-        painter.drawRoundedRect(box, 4, 4)
-        painter.setFont(self.font())
-        painter.setPen(colour)
-        _centred_text(painter, box.center(), text)
+        _draw_tag(painter, box, text, colour, theme.BACKGROUND)
 
     def _place_of(self, direction: np.ndarray) -> QPointF:
         return self.place(*map(float, to_azimuth_elevation(direction)))
+
+
+def _box_for(painter: QPainter, text: str) -> QRectF:
+    metrics = painter.fontMetrics()
+    return QRectF(0, 0, metrics.horizontalAdvance(text) + 10, metrics.height() + 2)
+
+
+def _draw_tag(painter: QPainter, box: QRectF, text: str, colour: QColor, ground: str) -> None:
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(theme.faded(ground, 0.85))
+    painter.drawRoundedRect(box, 4, 4)
+    painter.setPen(colour)
+    _centred_text(painter, box.center(), text)
 
 
 def _centred_text(painter: QPainter, at: QPointF, text: str) -> None:

@@ -28,11 +28,13 @@ QMenu::item:disabled, QCheckBox:disabled {{ color: {FAINT}; }}
 QStatusBar {{ border-top: 1px solid {BORDER}; }}
 QStatusBar::item {{ border: none; }}
 QToolTip {{ background: {CONTROL}; color: {TEXT}; border: 1px solid {BORDER}; padding: 4px; }}
-QPushButton, QToolButton {{ background: {CONTROL}; border: 1px solid {BORDER}; border-radius: 4px; padding: 4px 10px; }}
-QPushButton:hover, QToolButton:hover, QPushButton:focus, QToolButton:focus {{ border-color: {ACCENT}; }}
-QPushButton:disabled, QToolButton:disabled {{ color: {FAINT}; background: transparent; }}
-QToolButton:checked {{ border-color: {ALARM}; background: #40231a; }}
-QToolButton::menu-indicator {{ image: none; }}
+QPushButton, #bar QToolButton {{ background: {CONTROL}; border: 1px solid {BORDER}; border-radius: 4px; }}
+QPushButton, #bar QToolButton {{ padding: 4px 10px; }}
+QPushButton:hover, QPushButton:focus, #bar QToolButton:hover, #bar QToolButton:focus {{ border-color: {ACCENT}; }}
+QPushButton:disabled, #bar QToolButton:disabled {{ color: {FAINT}; background: transparent; }}
+#bar QToolButton:checked {{ border-color: {ALARM}; background: #40231a; }}
+QFileDialog QToolButton {{ background: {FAINT}; border: none; border-radius: 3px; padding: 3px; }}
+QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
 QLineEdit {{ background: {BACKGROUND}; border: 1px solid {BORDER}; border-radius: 3px; padding: 3px; }}
 QLineEdit:disabled {{ background: transparent; }}
 QLineEdit:focus {{ border-color: {ACCENT}; }}
@@ -96,14 +98,16 @@ def label(text: str = "", style: str = "", wrap: bool = False) -> QLabel:
     return result
 
 
-def draw_symbol(painter: QPainter, shape: str, centre: QPointF, radius: float, colour: QColor) -> None:
+def draw_symbol(
+    painter: QPainter, shape: str, centre: QPointF, radius: float, colour: QColor, width: float = 1.6
+) -> None:
     """Symbols are drawn, not taken from a font, so that they look the same everywhere."""
 
     def points(*corners: tuple[float, float]) -> QPolygonF:
         return QPolygonF([centre + QPointF(x, y) * radius for x, y in corners])
 
     filled = shape in ("play", "pause", "dot")
-    painter.setPen(QPen(Qt.PenStyle.NoPen) if filled else QPen(colour, max(radius / 5, 1.6) if radius > 20 else 1.6))
+    painter.setPen(QPen(Qt.PenStyle.NoPen) if filled else QPen(colour, width))
     painter.setBrush(colour if filled else QColor(Qt.GlobalColor.transparent))
     if shape == "play":
         painter.drawPolygon(points((-0.7, -1), (1, 0), (-0.7, 1)))
@@ -133,5 +137,5 @@ def icon(shape: str, colour: str = TEXT) -> QIcon:
     with QPainter(pixmap) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.scale(4, 4)
-        draw_symbol(painter, shape, QPointF(32, 32), 28 if shape == "rings" else 22, QColor(colour))
+        draw_symbol(painter, shape, QPointF(32, 32), 28 if shape == "rings" else 22, QColor(colour), 5)
     return QIcon(pixmap)

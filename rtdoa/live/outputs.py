@@ -25,7 +25,7 @@ _TEXT_BACKLOG = 15_000  # ten minutes of frames
 def format_for(path: Path | None) -> str:
     """The format that a file's ending names, or else the table."""
     ending = path.suffix.lower().removeprefix(".") if path else ""
-    return ending if ending in WRITERS else "table"
+    return ending if ending in WRITERS else "jsonl" if ending == "json" else "table"
 
 
 class TextOutput:
