@@ -74,13 +74,13 @@ class Section:
         return float(value)
 
     def numbers(
-        self, key: str, count: int, low: float, high: float, default: tuple[float, ...] | None = None
+        self, key: str, count: int | None, low: float, high: float, default: tuple[float, ...] | None = None
     ) -> tuple[float, ...]:
+        """A `count` of None takes one or more."""
         values = self._get(key, default)
-        if not (
-            isinstance(values, list | tuple) and len(values) == count and all(_within(v, low, high) for v in values)
-        ):
-            raise self.error(f"{key} must be {count} numbers from {low:g} to {high:g} in square brackets")
+        is_list = isinstance(values, list | tuple) and len(values) == (count or len(values) or 1)
+        if not (is_list and all(_within(value, low, high) for value in values)):
+            raise self.error(f"{key} must be {count or 'some'} numbers from {low:g} to {high:g} in square brackets")
         return tuple(map(float, values))
 
     def _get(self, key: str, default: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Finds the array that a name or a geometry file stands for, and which inputs are its capsules."""
+"""Finds the array that a name or a file stands for, and which inputs are its capsules."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -6,32 +6,71 @@ from importlib import resources
 from math import isqrt
 from pathlib import Path
 
-import numpy as np
-
 from rtdoa.errors import InputError
-from rtdoa.settings import PRESETS, parse_channels
-from rtdoa.sphere.arrays import HIGHEST_ORDER, Array, Sphere, ambix, fuma
-from rtdoa.sphere.directions import from_azimuth_elevation
-from rtdoa.tables import read_table
+from rtdoa.geometry_files import read_geometry
+from rtdoa.settings import MOST_INPUTS, PRESETS, parse_channels
+from rtdoa.sphere.arrays import HIGHEST_ORDER, Array, ambix, fuma
+
+_ZYLIA_INPUTS = 20  # its driver on macOS adds one after the capsules
 
 
 def load_array(name: str | Path, channels: int | None = None) -> Array:
     """`channels` sets the order of `ambix`, which is otherwise the highest that the method uses."""
+    if str(name).lower() == "ambix":
+        return _preset("ambix", min(max(isqrt(channels or MOST_INPUTS) - 1, 1), HIGHEST_ORDER))
     if str(name).lower() in PRESETS:
-        return _preset(str(name).lower(), min(isqrt(channels or 25) - 1, HIGHEST_ORDER))
-    raise InputError(f"There is no array or file {str(name)!r}. Choose from {', '.join(PRESETS)} or a geometry file.")
+        return _preset(str(name).lower())
+    if not Path(name).is_file():
+        raise InputError(f"There is no array or file {str(name)!r}. Choose {', '.join(PRESETS)} or a geometry file.")
+    return read_geometry(Path(name))
+
+
+def choose_array(
+    name: str | Path | None, channels: tuple[int, ...] | None, inputs: int
+) -> tuple[Array, tuple[int, ...]]:
+    """The array, and the inputs that are its channels, counted from 1."""
+    if not 0 < inputs <= MOST_INPUTS:
+        raise InputError(
+            f"There are {inputs} channels, and the limit is {MOST_INPUTS}. A block is (samples, channels)."
+        )
+    if channels and max(channels) > inputs:
+        raise InputError(f"--channels asks for channel {max(channels)}, but there are only {inputs}.")
+    count = len(channels) if channels else inputs
+    there_are = f"--channels lists {count}" if channels else f"There {'is' if count == 1 else 'are'} {count}"
+    there_are += " channel" if count == 1 else " channels"
+    if name is None and count != 32:
+        raise InputError(f"{there_are}, not the 32 of an em32. {_choices(count)}")
+    array = load_array(name or "em32", count)
+    if count != array.channels and not _has_spare(array, count):
+        needs = "4, 9, 16, 25 or another square" if array.name == "ambix" else array.channels
+        raise InputError(f"{there_are}, but {array.name} has {needs}. {_choices(count)}")
+    return array, (channels or tuple(range(1, inputs + 1)))[: array.channels]
 
 
 def inputs_needed(array: str | Path | None = None, channels: str | Sequence[int] | None = None) -> int:
-    """How many inputs a device must have."""
-    return max(parse_channels(channels)) if channels else load_array(array or "em32").channels
+    """How many inputs a device must have. For `ambix`, whose order is open, it is the fewest that will do."""
+    return max(parse_channels(channels)) if channels else load_array(array or "em32", 4).channels
+
+
+def _has_spare(array: Array, count: int) -> bool:
+    is_higher_order = array.name in ("ambix", "fuma") and count > 4 and isqrt(count) ** 2 == count
+    return is_higher_order or (array.name == "zylia" and count == _ZYLIA_INPUTS)
+
+
+def _choices(count: int) -> str:
+    fitting = {4: ["fuma"], 19: ["zylia"], _ZYLIA_INPUTS: ["zylia"], 32: ["em32"], 64: ["em64"]}.get(count, [])
+    choices = [f"--array {name}" for name in fitting]
+    if count >= 4 and isqrt(count) ** 2 == count:
+        choices.append(f"--array ambix (Ambisonics of order {isqrt(count) - 1})")
+    if count > 32:
+        choices.append("--channels to pick the capsules (such as 1-32)")
+    if count < 4:
+        return "Localizing needs the separate capsules of a spherical array, or Ambisonics: 4 channels or more."
+    return f"Say what they are with {', '.join(choices)}{', or ' if choices else ''}--array with a geometry file."
 
 
 @cache
-def _preset(name: str, order: int) -> Array:
+def _preset(name: str, order: int = 1) -> Array:
     if name in ("ambix", "fuma"):
         return ambix(order) if name == "ambix" else fuma()
-    with resources.as_file(resources.files("rtdoa.calibration") / f"{name}.csv") as path:
-        table = read_table(path, ("azimuth", "elevation", "radius"))
-    capsules = from_azimuth_elevation(table.numbers("azimuth"), table.numbers("elevation"))
-    return Sphere(name, capsules, float(np.mean(table.numbers("radius"))))
+    return read_geometry(Path(str(resources.files("rtdoa.calibration"))) / f"{name}.csv", name)

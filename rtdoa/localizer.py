@@ -1,76 +1,160 @@
 """The one pipeline: blocks in, frames out."""
 
-from dataclasses import dataclass
+import math
+from collections import deque
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from rtdoa import settings
 from rtdoa.errors import InputError
-from rtdoa.features.stft import Stft
-from rtdoa.geometry import load_array
-from rtdoa.results import Frame, Source, StillSource
-from rtdoa.settings import parse_channels
-from rtdoa.sphere.directions import angle_between, fibonacci_grid, to_azimuth_elevation
-from rtdoa.sphere.harmonics import orders, real_harmonics
-
-
-@dataclass(frozen=True)
-class Evidence:
-    directions: np.ndarray
-    power: np.ndarray
-    cnn: np.ndarray
-    music: np.ndarray
+from rtdoa.estimators import METHODS, Method
+from rtdoa.estimators.evidence import RECENT_UPDATES, Evidence, gather
+from rtdoa.estimators.fusion import Fusion
+from rtdoa.estimators.model import Model
+from rtdoa.estimators.rejection import RejectedSound
+from rtdoa.estimators.selection import Selection
+from rtdoa.estimators.summary import Summary
+from rtdoa.features.aperture import BAND
+from rtdoa.features.front_end import FrontEnd, Hearing
+from rtdoa.geometry import choose_array, load_array
+from rtdoa.profile import read_profile
+from rtdoa.results import Fault, Frame, Source, StillSource
+from rtdoa.sphere.directions import rotation_from_yaw_pitch_roll, to_azimuth_elevation
+from rtdoa.tracking import Track, Tracker
 
 
 class Localizer:
-    """MUSIC on onset-weighted harmonics, for one source at a time."""
+    """Turns blocks of audio into frames, 25 for each second. docs/python.md describes the settings.
+
+    It is causal, and its results do not depend on how the audio is cut into blocks. Without `inputs`, the number of
+    channels is taken from the first block.
+    """
 
     def __init__(
-        self, array: str | Path | None = None, sample_rate: float = 48000, *, inputs: int | None = None, **settings: Any
+        self,
+        array: str | Path | None = None,
+        sample_rate: float = 48000,
+        *,
+        inputs: int | None = None,
+        channels: str | Sequence[int] | None = None,
+        calibration: str | Path | None = None,
+        method: str | Method = "fused",
+        model: str | Path | None = None,
+        vad: bool | str = True,
+        orientation: str | Sequence[float] | None = None,
+        max_sources: int = settings.DEFAULT_MAX_SOURCES,
+        hold: float = settings.DEFAULT_HOLD_S,
+        band: str | Sequence[float] | None = None,
     ) -> None:
-        model = load_array(array or "em32")
-        listed = settings.get("channels")
-        self.capsule_inputs = parse_channels(listed) if listed else tuple(range(1, model.channels + 1))
-        if inputs is not None and (inputs < max(self.capsule_inputs) or (not listed and inputs != model.channels)):
-            raise InputError(f"There are {inputs} channels, but {model.name} has {model.channels}. Set --array.")
-        self._rate, self._stft = sample_rate, Stft(sample_rate, model.channels, (500, 5000))
-        strength = model.strength(4, self._stft.frequencies)[:, orders(4)].T[:, None] / (4 * np.pi)
-        self._equaliser = strength.conj() / (np.abs(strength) ** 2 + 0.003)
-        self._encoder = np.linalg.pinv(model.sampling(4))
-        self._grid = fibonacci_grid(2000)
-        self._harmonics = real_harmonics(4, self._grid)
-        self._past, self._recent, self._total = 1e9, np.zeros((25, 25)), np.zeros((25, 25))
-        self._offset, self._taken, self._heard, self._id, self._direction = 0.0, 0, -99.0, 0, self._grid[0]
+        settings.check_range("The sample rate", sample_rate, *settings.SAMPLE_RATES)
+        settings.check_range("The number of sources", max_sources, 1, settings.MOST_SOURCES)
+        settings.check_range("The hold time", hold, 0, settings.LONGEST_HOLD_S)
+        if isinstance(method, str):
+            if method.lower() not in METHODS:
+                raise InputError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
+            method = METHODS[method.lower()]
+        if array is not None:
+            load_array(array)  # a wrong name fails here, not at the first block
+        self.sample_rate = sample_rate
+        self.capsule_inputs: tuple[int, ...] = ()  # the inputs that are capsules, counted from 1
+        self._array, self._channels = array, None if channels is None else settings.parse_channels(channels)
+        self._band = BAND if band is None else settings.parse_band(band)
+        self._profile = None if calibration is None else read_profile(Path(calibration))
+        mounting = self._profile.orientation if self._profile else None
+        angles = mounting if orientation is None else settings.parse_orientation(orientation)
+        self._rotation = rotation_from_yaw_pitch_roll(*(angles or (0, 0, 0)))
+        self._speech_only = settings.parse_vad(vad)
 
-    def process(self, block: np.ndarray, start_time: float | None = None) -> list[Frame]:
+        self._model = Model(model)
+        self._tracker = Tracker(int(max_sources), hold)
+        self._fusion = Fusion(self._model, method, self._speech_only, self._tracker)
+        self._summary = Summary(self._model, method, self._speech_only)
+        self._rejected = RejectedSound()
+        self._recent: deque[Selection] = deque(maxlen=RECENT_UPDATES)
+        self._origin, self._taken = 0.0, 0  # when the audio last resumed, and the samples since
+        self._inputs = 0
+        self._front: FrontEnd | None = None
+        if inputs is not None:
+            self._prepare(inputs)
+
+    def process(self, block: ArrayLike, start_time: float | None = None) -> list[Frame]:
+        """The frames that a block (samples, channels) completes. After a gap, give the block's time in seconds."""
+        samples = np.asarray(block)
+        if samples.ndim != 2 or samples.dtype.kind not in "fi":
+            raise InputError(
+                f"A block is signed numbers of shape (samples, channels), not {samples.dtype} {samples.shape}."
+            )
+        front = self._front or self._prepare(samples.shape[1])
+        if samples.shape[1] != self._inputs:
+            raise InputError(f"This block has {samples.shape[1]} channels, and the earlier ones {self._inputs}.")
         if start_time is not None:
-            self._offset = start_time - self._taken / self._rate
-        self._taken += len(block)
-        frames = []
-        for update in self._stft.push(block[:, np.array(self.capsule_inputs) - 1]):
-            field = np.tensordot(self._encoder, update.spectra, 1) * self._equaliser
-            power = np.sum(np.abs(field) ** 2, 0) + 1e-30
-            weights = np.clip(1 - 2 * self._past / power, 0, 1) / power
-            self._past = power.mean(0)
-            covariance = ((field * weights).reshape(25, -1) @ field.reshape(25, -1).conj().T).real
-            self._recent, self._total = 0.7 * self._recent + covariance, self._total + covariance
-            time, active = self._offset + update.end / self._rate, bool(np.trace(covariance) > 15)
-            if active:
-                peak = self._peak(self._recent)
-                self._id += bool(time - self._heard > 2 or angle_between(peak, self._direction) > 25)
-                self._heard, self._direction = time, peak
-            source = Source(self._id, *map(float, to_azimuth_elevation(self._direction)), 0.5, active)
-            frames.append(Frame(time, active, (source,) if time - self._heard <= 2 else ()))
-        return frames
+            self._resume(front, start_time)
+        if samples.dtype.kind == "i":
+            samples = samples / np.float32(np.iinfo(samples.dtype).max + 1)
+        self._taken += len(samples)
+        return [self._frame(hearing) for hearing in front.push(samples)]
 
     def summary(self) -> list[StillSource]:
-        azimuth, elevation = map(float, to_azimuth_elevation(self._peak(self._total)))
-        return [StillSource(1, azimuth, elevation, 0.5, 0)] if self._id else []
+        """The still sources in all the audio so far, the one with the most evidence first."""
+        if self._front is None or self._front.misfit:
+            return []
+        return [
+            StillSource(
+                place.id or self._tracker.last_id + 1, *self._angles(place.direction), place.confidence, place.active_s
+            )
+            for place in self._summary.places()
+        ]
 
     def evidence(self) -> Evidence:
-        power = np.sum(self._harmonics @ self._recent * self._harmonics, 1)
-        return Evidence(self._grid, (power / (power.max() + 1)) ** 2, self._grid[:0], self._direction[None])
+        """What lies behind the newest frame, for a display."""
+        return gather(self._model, self._recent, self._tracker.sources, self._rotation)
 
-    def _peak(self, covariance: np.ndarray) -> np.ndarray:
-        return self._grid[np.abs(self._harmonics @ np.linalg.eigh(covariance)[1][:, -1]).argmax()]
+    def _prepare(self, inputs: int) -> FrontEnd:
+        name = self._array or (self._profile.preset if self._profile else None)
+        array, self.capsule_inputs = choose_array(name, self._channels, inputs)
+        if self._profile:
+            self._profile.check_fits(array)
+            self.capsule_inputs = tuple(self.capsule_inputs[channel - 1] for channel in self._profile.channels)
+        self._front = FrontEnd(array, self.sample_rate, self.capsule_inputs, self._band, self._profile)
+        self._inputs = inputs
+        return self._front
+
+    def _resume(self, front: FrontEnd, start_time: float) -> None:
+        gap = (start_time - self._origin) * self.sample_rate - self._taken
+        if not math.isfinite(gap) or (gap < -0.5 and self._taken):
+            ended = self._origin + self._taken / self.sample_rate
+            raise InputError(
+                f"start_time is {start_time:g} s, but the audio so far ends at {ended:g} s. Time only runs on."
+            )
+        if abs(gap) > 0.5:
+            self._origin, self._taken = start_time, 0
+            front.restart()
+
+    def _frame(self, hearing: Hearing) -> Frame:
+        time, notices = self._origin + hearing.end / self.sample_rate, list(hearing.notices)
+        if hearing.discard:
+            self._summary.forget_since(time - hearing.discard)
+        if hearing.snapshot is None:
+            self._recent.clear()
+            listed = self._tracker.coast(time, forget=hearing.misfit)
+        else:
+            self._tracker.advance(time, hearing.snapshot.aperture)
+            selection = self._fusion.update(hearing.snapshot, hearing.voice, time)
+            listed = self._tracker.review(time)
+            self._summary.add(time, selection, self._tracker.sources, self._tracker.retracted)
+            self._recent.append(selection)
+            if self._speech_only:
+                notices += self._rejected.notices(time, selection.masses, any(track.active for track in listed))
+        speech = hearing.voice or (self._speech_only and any(track.active for track in listed))
+        faults = tuple(Fault(channel, kind) for channel, kind in hearing.faults)
+        return Frame(time, speech, tuple(map(self._source, listed)), faults, tuple(notices))
+
+    def _source(self, track: Track) -> Source:
+        return Source(track.id, *self._angles(track.direction), track.confidence, track.active)
+
+    def _angles(self, direction: np.ndarray) -> tuple[float, float]:
+        azimuth, elevation = to_azimuth_elevation(self._rotation @ direction)
+        return float(azimuth), float(elevation)

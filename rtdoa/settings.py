@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from numbers import Real
 
 from rtdoa.errors import InputError
 
@@ -11,11 +12,18 @@ METHODS = ("fused", "aed-s", "dpd-music", "sh-music")
 PRESETS = ("em32", "em64", "zylia", "ambix", "fuma")
 SAMPLE_RATES = (8_000, 384_000)
 MOST_INPUTS = 1024
+MOST_CAPSULES = 256
 MOST_SOURCES = 8
 DEFAULT_MAX_SOURCES = 4
-DEFAULT_HOLD_S = 2.0
+DEFAULT_HOLD_S = 2.5
+LONGEST_HOLD_S = 3600
 
 _RANGE_DASH = "[-\N{EN DASH}]"
+
+
+def check_range(name: str, value: float, low: float, high: float) -> None:
+    if not (isinstance(value, Real) and low <= value <= high):
+        raise InputError(f"{name} must be from {low} to {high}, not {value!r}.")
 
 
 def parse_channels(channels: str | Sequence[int]) -> tuple[int, ...]:

@@ -3,7 +3,7 @@
 import csv
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,17 +49,20 @@ def read_text(path: Path) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the name and the folder.") from error
 
 
-def read_table(path: Path, needs: Sequence[str]) -> Table:
-    """Reads the table under the first line that names all the needed columns, with whichever separator it uses.
+def read_table(path: Path, *layouts: Sequence[str], aliases: Mapping[str, Sequence[str]] | None = None) -> Table:
+    """Reads the table under the first line that names all the columns of one layout, with whichever separator it uses.
 
     A column's name is the first word of its heading, in any letter case. Empty rows and # comments are skipped.
     """
     lines = read_text(path).splitlines()
+    meanings = {alias: name for name, others in (aliases or {}).items() for alias in others}
     for at, line in enumerate(lines[:_HEADER_WITHIN_LINES]):
         for separator in _SEPARATORS:
             headings = [heading.lower() for heading in _cells(line, separator)]
             names = [re.split(r"[\W_]", heading.lstrip("# "))[0] for heading in headings]
-            if not set(needs) <= set(names) or (separator == " " and line.startswith("#")):
+            names = [meanings.get(name, name) for name in names]
+            needs = next((layout for layout in layouts if set(layout) <= set(names)), None)
+            if not needs or (separator == " " and line.startswith("#")):
                 continue
             if repeated := [name for name in needs if names.count(name) > 1]:
                 raise InputError(f"{path}, line {at + 1}: there are several {repeated[0]} columns. Keep one.")
@@ -72,7 +75,8 @@ def read_table(path: Path, needs: Sequence[str]) -> Table:
                     raise InputError(f"{path}, line {number}: there are more values than columns. Check the commas.")
                 rows.append((number, dict(zip(names, cells, strict=False))))
             return Table(path, "\n".join(lines[:at]), dict(zip(names, headings, strict=True)), rows)
-    raise InputError(f"{path} has no header row that names the columns {', '.join(needs)}. Add one.")
+    wanted = "; or ".join(", ".join(layout) for layout in layouts)
+    raise InputError(f"{path} has no header row that names the columns {wanted}. Add one.")
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -32,7 +32,7 @@ def truth_of(recording: Path) -> Truth | None:
 
 
 def read_truth(path: Path) -> Truth:
-    table = read_table(path, needs=("time", "source", "azimuth", "elevation", "active"))
+    table = read_table(path, ("time", "source", "azimuth", "elevation", "active"))
     table.check_version("rtdoa truth", VERSION)
     times, tick = np.unique(table.numbers("time"), return_inverse=True)
     names, source = np.unique(table.numbers("source"), return_inverse=True)

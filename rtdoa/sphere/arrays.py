@@ -1,12 +1,14 @@
 """Microphone arrays as linear models: what each channel hears of a plane wave."""
 
 from dataclasses import dataclass
+from math import isqrt
 
 import numpy as np
 
 from rtdoa.sphere.harmonics import mode_strength, orders, real_harmonics, wavenumber
 
 HIGHEST_ORDER = 4  # of the SHD and AED covariances
+WORST_CONDITION = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,3 +77,17 @@ def plane_wave_response(array: Array, directions: np.ndarray, frequencies: np.nd
     order = array.field_order(frequencies.max()) + 2
     field = real_harmonics(order, directions)[:, None] * array.strength(order, frequencies)[:, orders(order)]
     return field @ array.sampling(order).T
+
+
+def omni_mix(array: Array) -> np.ndarray:
+    """(channels,) weights whose sum hears all directions alike."""
+    return np.linalg.pinv(array.sampling(1))[0].astype("f4")
+
+
+def supported_order(sampling: np.ndarray) -> int:
+    """The highest order whose harmonics these rows of `Array.sampling` can tell apart."""
+    for order in range(isqrt(min(sampling.shape)) - 1, 0, -1):
+        spread = np.linalg.svd(sampling[:, : (order + 1) ** 2], compute_uv=False)
+        if spread[0] < WORST_CONDITION * spread[-1]:
+            return order
+    return 0

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.polynomial import Legendre, Polynomial
 from scipy.special import spherical_jn, spherical_yn
 
+from rtdoa.sphere.directions import fibonacci_grid
+
 SPEED_OF_SOUND = 343.0
 
 
@@ -69,3 +71,15 @@ def near_field_gain(order: int, kd: np.ndarray) -> np.ndarray:
     for n in range(1, order):
         gains.append(gains[n - 1] + (2 * n + 1) * step * gains[n])
     return np.stack(gains[: order + 1], -1)
+
+
+def harmonic_rotation(order: int, rotation: np.ndarray) -> np.ndarray:
+    """The matrix D with real_harmonics(rotation @ u) = D @ real_harmonics(u). Mirrors and stacks of rotations work too."""
+    directions, analysis = _fitting_grid(order)
+    return (analysis @ real_harmonics(order, directions @ rotation.mT)).mT
+
+
+@cache
+def _fitting_grid(order: int) -> tuple[np.ndarray, np.ndarray]:
+    directions = fibonacci_grid(2 * (order + 1) ** 2)
+    return directions, np.linalg.pinv(real_harmonics(order, directions))

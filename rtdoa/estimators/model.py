@@ -1,0 +1,87 @@
+"""A folder of trained networks with its manifest, run through ONNX Runtime."""
+
+import json
+from functools import lru_cache
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+from rtdoa.errors import InputError
+from rtdoa.estimators import classes
+from rtdoa.features import aperture, stft
+from rtdoa.sphere.arrays import HIGHEST_ORDER
+from rtdoa.tables import read_text
+
+MANIFEST = "manifest.json"
+VERSION = 1
+NETWORKS = ("selector", "cnns", "examiner", "refiner", "verifier")
+FEATURES = {
+    "window_s": stft.WINDOW_S,
+    "hop_s": stft.HOP_S,
+    "update_s": stft.UPDATE_S,
+    "band_hz": list(aperture.BAND),
+    "harmonic_band_hz": list(aperture.HARMONIC_BAND),
+    "order": HIGHEST_ORDER,
+    "gain_limit_db": aperture.GAIN_LIMIT_DB,
+    "beam_loadings": list(aperture.BEAM_LOADINGS),
+    "covariance": "aed",
+    "normalisation": "unit bins, direct-path weights, unit rms",
+    "classes": {"segments": classes.SEGMENTS, "step": classes.STEP, "highest_elevation": classes.HIGHEST_ELEVATION},
+}
+
+
+def shipped_folder() -> Path:
+    return Path(str(resources.files("rtdoa.models")))
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise InputError(f"{folder} has no {MANIFEST}. Give a folder that `rtdoa train` wrote.")
+    try:
+        manifest = json.loads(read_text(path))
+        newer, features = manifest["version"] > VERSION, manifest.get("features")
+    except (json.JSONDecodeError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged. Restore it, or train again.") from error
+    if newer:
+        raise InputError(f"{path} is in format version {manifest['version']}, from a newer rtdoa. Upgrade rtdoa.")
+    if features != FEATURES:
+        raise InputError(f"{path} lists other feature settings than rtdoa computes. Restore it, or train again.")
+    return manifest
+
+
+class Model:
+    def __init__(self, folder: str | Path | None = None, networks: tuple[str, ...] = NETWORKS) -> None:
+        folder = shipped_folder() if folder is None else Path(folder)
+        read_manifest(folder)
+        self._sessions = {}
+        for name in networks:
+            path = folder / f"{name}.onnx"
+            if not path.is_file():
+                raise InputError(f"{path} is missing. Run `rtdoa train` again to finish this model.")
+            self._sessions[name] = _session(path.resolve(), path.stat().st_mtime_ns)
+
+    def run(self, network: str, **inputs: np.ndarray) -> list[np.ndarray]:
+        return self._sessions[network].run(None, inputs)
+
+    def blank_state(self, network: str) -> np.ndarray:
+        """A recurrent network's state before its first update, (1, 1, width)."""
+        return np.zeros((1, 1, self._sessions[network].get_inputs()[-1].shape[-1]), "f4")
+
+
+@lru_cache(2 * len(NETWORKS))
+def _session(path: Path, modified: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1  # the networks are too small to share out
+    options.log_severity_level = 4
+    try:
+        return onnxruntime.InferenceSession(path.read_bytes(), options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # ONNX Runtime's errors have no common base
+        raise InputError(f"{path} is not a network that can be run. Restore it, or train again.") from error
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(0.5 * logits)

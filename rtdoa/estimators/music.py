@@ -1,0 +1,36 @@
+"""MUSIC in the harmonic domain. It is SH-MUSIC on a plain covariance, and DPD-MUSIC on one of direct-path bins."""
+
+from functools import cache
+
+import numpy as np
+
+from rtdoa.sphere.arrays import HIGHEST_ORDER
+from rtdoa.sphere.directions import fibonacci_grid, tangents, unit
+from rtdoa.sphere.harmonics import real_harmonics
+
+GRID_POINTS = 2000
+_STEP = 0.04  # radians, about half the grid's spacing
+_STENCIL = _STEP * np.array([[0, 0], [1, 0], [0, 1], [-1, 0], [0, -1]])
+
+
+@cache
+def grid() -> tuple[np.ndarray, np.ndarray]:
+    """Directions and their harmonics."""
+    directions = fibonacci_grid(GRID_POINTS)
+    return directions, real_harmonics(HIGHEST_ORDER, directions).astype("f4")
+
+
+def music(shd: np.ndarray) -> tuple[np.ndarray, float]:
+    """The strongest source's direction, and the signal eigenvalue's share of the trace.
+
+    With one signal vector v, 1 / |U_n^H y|^2 peaks where (v . y)^2 does. A plane wave's harmonics are real, so the
+    imaginary part of the covariance holds only reflections and noise, and is left out.
+    """
+    values, vectors = np.linalg.eigh(shd.real)
+    directions, harmonics = grid()
+    near = directions[np.abs(harmonics @ vectors[:, -1]).argmax()]
+    axes = tangents(near)
+    match = np.abs(real_harmonics(HIGHEST_ORDER, unit(near + _STENCIL @ axes)) @ vectors[:, -1])
+    bend = np.maximum(2 * match[0] - match[1:3] - match[3:], 1e-9)
+    top = np.clip((match[1:3] - match[3:]) / (2 * bend), -2, 2)  # of a parabola along each tangent
+    return unit(near + _STEP * top @ axes), float(values[-1] / (values.sum() + 1e-30))

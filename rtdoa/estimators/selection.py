@@ -1,0 +1,42 @@
+"""The direct-path test: how much each bin should count."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rtdoa.estimators.model import Model, sigmoid
+from rtdoa.features.covariances import covariance
+from rtdoa.features.cues import Snapshot
+
+
+class DirectPath:
+    def __init__(self, model: Model) -> None:
+        self._model, self._state = model, model.blank_state("selector")
+
+    def weights(self, snapshot: Snapshot) -> np.ndarray:
+        """(2, frames, harmonic bins) from 0 to 1, for speech and for any sound."""
+        logits, self._state = self._model.run("selector", cues=snapshot.field_cues[None], state=self._state)
+        return sigmoid(logits[0])
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """A snapshot with the weights of the kind of sound that is wanted."""
+
+    snapshot: Snapshot
+    weights: np.ndarray
+    masses: np.ndarray  # the mean weights for speech and for any sound
+
+    def covariance(self, selected: bool = True, mask: np.ndarray | float = 1.0) -> np.ndarray:
+        """SHD, of the direct-path bins at unit power each, or else the plain one."""
+        return covariance(self.snapshot.harmonics, mask * (self.weights if selected else self.snapshot.harmonic_power))
+
+
+def owned(share: np.ndarray, rival_shares: np.ndarray) -> np.ndarray:
+    """The bins that a source explains at least as well as any other does."""
+    return share >= rival_shares.max(0, initial=0)
+
+
+def unexplained(shares: np.ndarray) -> np.ndarray:
+    """Weights that leave out the bins of known sources, from those sources' `Aperture.shares`."""
+    return np.clip(1.4 - 2.4 * shares.max(0, initial=0), 0, 1) ** 2

@@ -1,0 +1,130 @@
+"""The linear algebra of one array with its working capsules: modes, harmonics and beams at the STFT's frequencies."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from rtdoa.sphere.arrays import HIGHEST_ORDER, Array, Sphere, supported_order
+from rtdoa.sphere.directions import tangents, unit
+from rtdoa.sphere.harmonics import SPEED_OF_SOUND, orders, real_harmonics
+
+BAND = (300.0, 7750.0)
+HARMONIC_BAND = (600.0, 5000.0)
+HARMONICS = (HIGHEST_ORDER + 1) ** 2
+GAIN_LIMIT_DB = 20
+# Capsule noise that each kind of beam assumes, relative to diffuse sound: a robust kind and a superdirective one.
+BEAM_LOADINGS = (3.0, 0.03)
+FEWEST_BINS = 8
+
+
+@lru_cache(16)
+def aliasing_frequency(array: Array, margin: float = 0) -> float:
+    """Where kr passes the array's order by `margin`."""
+    if not isinstance(array, Sphere):
+        return np.inf
+    return (supported_order(array.sampling(8)) + margin) * SPEED_OF_SOUND / (2 * np.pi * array.radius)
+
+
+def usable_band(array: Array, band: tuple[float, float] = BAND) -> tuple[float, float]:
+    """Beams on the capsules stay unambiguous well above the frequency where the harmonics alias."""
+    return max(band[0], BAND[0]), min(band[1], BAND[1], aliasing_frequency(array, margin=4))
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    """Beams towards one direction: for each loading, the beam itself and its slopes along the two tangents."""
+
+    direction: np.ndarray
+    tangents: np.ndarray  # (2, 3)
+    weights: np.ndarray  # (bins, modes, loadings * 3), each of unit gain for the loading's noise
+    sharpness: np.ndarray  # (loadings, 2, bins): a slope's output over the beam's, per radian that a source is off
+
+    def offset_by(self, offset: np.ndarray) -> np.ndarray:
+        return unit(self.direction + offset @ self.tangents)
+
+
+class Aperture:
+    def __init__(self, array: Array, frequencies: np.ndarray, working: np.ndarray) -> None:
+        self.frequencies, self.working = frequencies, working
+        self._field_order = max(array.field_order(frequencies[-1]), HIGHEST_ORDER)
+        sampling = array.sampling(self._field_order) * working[:, None]
+        strength = array.strength(self._field_order, frequencies)
+        if isinstance(array, Sphere):
+            strength = strength / (4 * np.pi)
+            modes = np.zeros((min(working.sum(), sampling.shape[1]), array.channels))
+            # Orthogonalising the harmonics in rising order gives modes in which diffuse sound is nearly uncorrelated,
+            # whichever capsules are missing. One gain per mode and bin then whitens it.
+            modes[:, working] = np.linalg.qr(sampling[working])[0].T
+        else:
+            modes = np.linalg.pinv(array.gains)
+        modal_sampling = modes @ sampling
+        diffuse = np.abs(strength[:, orders(self._field_order)]) ** 2 @ modal_sampling.T**2
+        diffuse /= diffuse.mean(1, keepdims=True)
+        self._whitening = (1 / (diffuse + np.reshape(BEAM_LOADINGS, (-1, 1, 1)))).astype("f4")  # loadings, bins, modes
+        self._whitening /= np.sum(self._whitening * diffuse, -1, keepdims=True, dtype="f4")
+        self._modal_sampling, self._strength = modal_sampling, strength.astype("c8")
+        self._mode_count = len(modes)
+
+        self.order = supported_order(sampling[working, :HARMONICS])
+        encoder = np.zeros((HARMONICS, array.channels))
+        encoder[: (self.order + 1) ** 2] = np.linalg.pinv(sampling[:, : (self.order + 1) ** 2])
+        self._transform = np.vstack([modes, encoder]).astype("f4")
+        self.harmonic_bins = _harmonic_bins(frequencies, aliasing_frequency(array))
+        # Tikhonov's inverse. Its limit tightens for harmonics that missing capsules leave noisy.
+        kept = strength[self.harmonic_bins][:, orders(HIGHEST_ORDER)].T
+        noise = np.sum(encoder**2, 1)
+        noise_by_order = np.bincount(orders(HIGHEST_ORDER), noise) / np.bincount(orders(HIGHEST_ORDER))
+        penalty = noise_by_order[orders(HIGHEST_ORDER), None] / (4 * np.pi / array.channels)
+        equaliser = kept.conj() / (np.abs(kept) ** 2 + 10 ** (-GAIN_LIMIT_DB / 10) / 4 * penalty) * (noise > 0)[:, None]
+        self._equaliser = equaliser.astype("c8")[:, None]
+        taper = (equaliser * kept).real
+        self._unit_taper = (taper / np.sqrt(np.sum(taper**2, 0) / (4 * np.pi))).astype("f4")[:, None]
+        # The share of a diffuse field's harmonics that any one direction explains.
+        self.diffuse_share = (np.sum(taper**4, 0) / np.sum(taper**2, 0) ** 2).astype("f4")
+
+    def transform(self, spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Modes (bins, frames, modes) and equalised harmonics (25, frames, harmonic bins) of capsule spectra."""
+        mixed = (self._transform @ spectra.view("f4").reshape(len(spectra), -1)).view("c8")
+        mixed = mixed.reshape(-1, *spectra.shape[1:])
+        harmonics = mixed[self._mode_count :, :, self.harmonic_bins] * self._equaliser
+        return np.ascontiguousarray(mixed[: self._mode_count].T), harmonics
+
+    def power(self, modes: np.ndarray) -> np.ndarray:
+        """(loadings, frames, bins) whitened power, the most that a beam of each loading can have."""
+        return np.ascontiguousarray(((modes.real**2 + modes.imag**2) @ self._whitening.transpose(1, 2, 0)).T)
+
+    def shares(self, unit_harmonics: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        """(directions, frames, harmonic bins): how much of each bin a plane wave from each direction explains, 0 to 1."""
+        tapered = (unit_harmonics * self._unit_taper).view("f4").reshape(HARMONICS, -1)
+        beams = (real_harmonics(HIGHEST_ORDER, directions).astype("f4") @ tapered).view("c8")
+        return (beams.real**2 + beams.imag**2).reshape(len(directions), *unit_harmonics.shape[1:])
+
+    def look(self, direction: np.ndarray) -> Look:
+        step, axes = 1e-5, tangents(direction)
+        shapes = real_harmonics(self._field_order, np.vstack([direction, direction + step * axes]))
+        shapes[1:] = (shapes[1:] - shapes[0]) / step
+        by_order = np.add.reduceat(shapes[:, None] * self._modal_sampling, np.arange(self._field_order + 1) ** 2, -1)
+        steering = self._strength @ by_order.mT.astype("c8")  # (3, bins, modes)
+        weights = steering.conj() * self._whitening[:, None]
+        with_beam = np.einsum("lsbm,bm->lsb", weights, steering[0])
+        gain = with_beam[:, :1].real
+        weights[:, 1:] -= weights[:, :1] * (with_beam[:, 1:] / gain)[..., None]  # slopes are deaf to the look direction
+        gains = np.maximum(np.einsum("lsbm,sbm->lsb", weights, steering).real, 1e-6 * gain)
+        weights *= gains[..., None] ** -0.5
+        stacked = np.ascontiguousarray(weights.reshape(-1, *weights.shape[2:]).transpose(1, 2, 0))
+        return Look(direction, axes, stacked, np.sqrt(gains[:, 1:] / gain))
+
+
+@lru_cache(16)
+def aperture_of(array: Array, frequencies: tuple[float, ...], dropped: frozenset[int] = frozenset()) -> Aperture:
+    """`dropped` capsules count from 0."""
+    return Aperture(array, np.array(frequencies), ~np.isin(np.arange(array.channels), list(dropped)))
+
+
+def _harmonic_bins(frequencies: np.ndarray, aliasing: float) -> slice:
+    """The bins below aliasing where the high orders have signal; the nearest ones if the band holds too few."""
+    top = min(aliasing, HARMONIC_BAND[1])
+    low, high = np.searchsorted(frequencies, [min(HARMONIC_BAND[0], top / 5), top]).tolist()
+    low = max(min(low, high - FEWEST_BINS), 0)
+    return slice(low, max(high, low + FEWEST_BINS))

@@ -1,0 +1,105 @@
+"""Trains the examiner and the refiner together, through the error of the direction that they give."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from rtdoa.features.aperture import BEAM_LOADINGS
+from rtdoa.features.cues import BEAM_CUES, Snapshot, beam_cues, steer
+from rtdoa.features.stft import FRAMES
+from rtdoa.lab.training.loop import Lesson, Shapes
+from rtdoa.lab.training.networks import WEIGHTINGS, Examiner, Refiner
+from rtdoa.lab.training.scenes import Take, random_band, random_cast, random_take
+from rtdoa.sphere.directions import angle_between, tangents, unit
+
+SPREADS = np.radians([2, 3.5, 7])  # of the look round the source
+ON_TARGET, OFF_TARGET = 10, 15  # degrees; between them, presence is not taught
+DECOY_UPDATES = 16
+
+
+class Example(NamedTuple):
+    cues: Tensor  # half precision, like the products
+    products: Tensor
+    sharpness: Tensor
+    presence: Tensor  # (updates, 2): any source, and speech
+    taught: Tensor  # (updates, 1)
+    offset: Tensor | None  # of the source from the look; None for a decoy
+    spread: float
+
+
+class ExaminerLesson(Lesson):
+    name = "examiner"
+    rounds, scenes, steps, batch, rounds_kept, learning_rate = 80, 50, 90, 8, 10, 6e-3
+
+    def network(self) -> nn.Module:
+        return nn.ModuleDict({"examiner": Examiner(), "refiner": Refiner()})
+
+    def examples(self, rng: np.random.Generator) -> list[Example]:
+        talkers, noises = random_cast(rng, without_speech=0.1)
+        take = random_take(rng, self.clips, 2, talkers, noises if talkers else max(noises, 1))
+        snapshots = list(take.snapshots(random_band(rng)))
+        sources = take.directions[:, 0]
+        examples = []
+        for source in sources[[0, min(1, len(sources) - 1)]]:
+            spread = rng.choice(SPREADS)
+            look = unit(source + rng.normal(0, spread, 2) @ tangents(source))
+            examples.append(_example(take, snapshots, look, slice(None), source, spread))
+        for decoy in (rng.choice(take.echoes), rng.choice([rng.choice(take.echoes), unit(rng.normal(size=3))])):
+            start = rng.integers(len(snapshots) - DECOY_UPDATES)
+            look = unit(decoy + rng.normal(0, 0.05, 3))
+            examples.append(_example(take, snapshots, look, slice(start, start + DECOY_UPDATES), None, 0))
+        return examples
+
+    def loss(self, network: nn.ModuleDict, batch: list[Example], rng: np.random.Generator) -> Tensor:
+        return torch.stack([_loss(network, example, rng) for example in batch]).mean()
+
+    def exports(self, network: nn.ModuleDict) -> Iterator[tuple[str, nn.Module, Shapes]]:
+        loadings = len(BEAM_LOADINGS)
+        cues, products = ("looks", BEAM_CUES, FRAMES, "bins"), ("looks", loadings, 5, FRAMES, "bins")
+        yield "examiner", network["examiner"], {"cues": cues, "products": products}
+        sums, sharpness = ("looks", WEIGHTINGS, 5, "bins"), ("looks", loadings, 2, "bins")
+        yield "refiner", network["refiner"], {"sums": sums, "sharpness": sharpness}
+
+
+def _example(
+    take: Take, snapshots: list[Snapshot], direction: np.ndarray, part: slice, source: np.ndarray | None, spread: float
+) -> Example:
+    look, chosen = snapshots[0].aperture.look(direction), snapshots[part]
+    beams = np.concatenate([steer(snapshot, [look]) for snapshot in chosen])
+    power, levels = np.stack([s.power for s in chosen]), np.stack([s.levels for s in chosen])
+    cues, products = (torch.from_numpy(values).half() for values in beam_cues(beams, power, levels, look.sharpness))
+    apart = np.where(take.active[:, part], angle_between(take.directions[:, part], direction), 180)
+    presence = np.stack([(apart < ON_TARGET).any(0), (apart[take.is_speech] < ON_TARGET).any(0)], 1)
+    taught = presence[:, :1] | (apart.min(0)[:, None] > OFF_TARGET)
+    offset = None if source is None else torch.tensor(look.tangents @ source / (source @ direction)).float()
+    sharpness = torch.from_numpy(look.sharpness)
+    return Example(
+        cues, products, sharpness, torch.tensor(presence).float(), torch.tensor(taught).float(), offset, spread
+    )
+
+
+def _loss(network: nn.ModuleDict, example: Example, rng: np.random.Generator) -> Tensor:
+    sums, impressions = network["examiner"](example.cues.float(), example.products.float())
+    loss = 0.5 * binary_cross_entropy_with_logits(impressions[:, :2], example.presence, example.taught)
+    if example.offset is None:
+        return loss
+    # The refiner reads a whole recording for a summary, and single updates for tracking.
+    updates = len(sums)
+    spans = [(0, updates)] + [(rng.integers(updates - length), length) for length in (20, 8, 3)]
+    odds = example.presence[:, 0].numpy().astype(float) + 0.15
+    spans += [(start, 1) for start in rng.choice(updates, 12, p=odds / odds.sum())]
+    windows = torch.zeros(len(spans), updates)
+    for window, (start, length) in zip(windows, spans, strict=True):
+        window[start : start + length] = 1
+    pooled = torch.tensordot(windows, sums, 1)
+    offset, precision = network["refiner"](pooled, example.sharpness.expand(len(spans), -1, -1, -1))
+    # Scoring the posterior keeps the look's own spread out of the network's answer, which a tracker would count twice.
+    posterior = precision + example.spread**-2
+    miss = offset * precision / posterior - example.offset
+    surprise = 3 * torch.log1p((miss**2 * posterior).sum(1) / 3) - torch.log(posterior * example.spread**2).sum(1) / 2
+    degrees = torch.rad2deg((miss[0] ** 2).sum().add(1e-6).sqrt())
+    return loss + 0.25 * degrees + 0.3 * surprise[0] + 0.3 * surprise[1:4].mean() + surprise[4:].mean()

@@ -1,0 +1,92 @@
+"""The training loop that every network shares: rounds of fresh scenes, with a checkpoint after each."""
+
+import math
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from rtdoa.outputs.files import whole_file
+
+Shapes = dict[str, tuple[int | str, ...]]
+
+
+@dataclass
+class Lesson(ABC):
+    """How one network is trained. `folder` holds the networks that were exported before it."""
+
+    clips: list[Path]
+    folder: Path
+
+    name: ClassVar[str]
+    needs: ClassVar[tuple[str, ...]] = ()  # lessons whose networks make this one's examples
+    rounds: ClassVar[int]
+    scenes: ClassVar[int]  # per round
+    steps: ClassVar[int]  # per round
+    batch: ClassVar[int]
+    rounds_kept: ClassVar[int]  # each step draws from the examples of this many rounds
+    learning_rate: ClassVar[float]
+
+    @abstractmethod
+    def network(self) -> nn.Module: ...
+
+    @abstractmethod
+    def examples(self, rng: np.random.Generator) -> list[Any]:
+        """The examples of one random scene."""
+
+    @abstractmethod
+    def loss(self, network: Any, batch: list[Any], rng: np.random.Generator) -> Tensor: ...
+
+    @abstractmethod
+    def exports(self, network: Any) -> Iterator[tuple[str, nn.Module, Shapes]]:
+        """Each file's name, its module, and the shapes of its inputs, with a name for each free dimension."""
+
+
+def learn(lesson: Lesson, seed: int, effort: float, checkpoint: Path) -> tuple[nn.Module, float]:
+    """The trained network and its last round's loss. Resuming gives the same weights as never stopping."""
+    torch.manual_seed(seed)
+    network = lesson.network()
+    optimizer = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.98), weight_decay=0.01)
+    done, loss = 0, math.nan
+    if checkpoint.exists():
+        saved = torch.load(checkpoint, weights_only=True)
+        network.load_state_dict(saved["network"])
+        optimizer.load_state_dict(saved["optimizer"])
+        done, loss = saved["done"], saved["loss"]
+
+    rounds = math.ceil(lesson.rounds * effort)
+    scenes, steps = (math.ceil(count * lesson.rounds * effort / rounds) for count in (lesson.scenes, lesson.steps))
+    kept: deque[list[Any]] = deque(maxlen=lesson.rounds_kept)
+    first = max(done - lesson.rounds_kept + 1, 0) if done < rounds else rounds
+    progress = tqdm(range(first, rounds), lesson.name, total=rounds, initial=first, unit="round")
+    for number in progress:
+        # Earlier rounds are rendered again after a restart, since their examples would take gigabytes to store.
+        generators = np.random.default_rng([seed, number, *lesson.name.encode()]).spawn(scenes + 1)
+        rng = generators.pop()
+        kept.append([example for generator in generators for example in lesson.examples(generator)])
+        examples = [example for one_round in kept for example in one_round]
+        if number < done or not examples:
+            continue
+        losses = []
+        for step in range(number * steps, (number + 1) * steps):
+            schedule = min((step + 1) / 40, 1, 1.5 * (1 - step / (rounds * steps)))
+            optimizer.param_groups[0]["lr"] = lesson.learning_rate * schedule
+            optimizer.zero_grad()
+            value = lesson.loss(network, [examples[i] for i in rng.integers(len(examples), size=lesson.batch)], rng)
+            value.backward()
+            nn.utils.clip_grad_norm_(network.parameters(), 1.0, error_if_nonfinite=True)
+            optimizer.step()
+            losses.append(value.item())
+        loss = float(np.mean(losses))
+        progress.set_postfix(loss=f"{loss:.4f}")
+        state = {"network": network.state_dict(), "optimizer": optimizer.state_dict(), "done": number + 1, "loss": loss}
+        with whole_file(checkpoint) as partial:
+            torch.save(state, partial)
+    return network.eval(), loss

@@ -1,0 +1,170 @@
+"""The networks in torch. docs/method.md says what each is for."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import relu, softplus
+
+from rtdoa.estimators.classes import CLASS_DIRECTIONS, SEGMENTS
+from rtdoa.estimators.verification import CLUES
+from rtdoa.features.aperture import BEAM_LOADINGS
+from rtdoa.features.cues import BEAM_CUES, FIELD_CUES
+
+WEIGHTINGS = 2 * len(BEAM_LOADINGS)
+
+
+class _BinNetwork(nn.Module):
+    """Rates each time-frequency bin from its own cues, its neighbours', its frame's and the whole update's."""
+
+    def __init__(self, cues: int, width: int, outputs: int) -> None:
+        super().__init__()
+        self.first, self.second, self.third = nn.Linear(cues, width), nn.Linear(width, width), nn.Linear(width, width)
+        self.neighbours = nn.Conv1d(width, width, 3, padding=1)
+        self.further = nn.Conv1d(width, width, 3, padding=3, dilation=3)
+        self.frame, self.whole = nn.Linear(width, width), nn.Linear(width, width)
+        self.last = nn.Linear(width, outputs)
+
+    def describe(self, cues: Tensor) -> tuple[Tensor, Tensor]:
+        """Bins (rows, frames, bins, width) and frequencies (rows, width, bins) from cues (rows, cues, frames, bins)."""
+        bins = relu(self.first(cues.permute(0, 2, 3, 1)))
+        return bins, relu(self.neighbours(bins.mean(1).transpose(1, 2)))
+
+    def rate(self, bins: Tensor, frequencies: Tensor, whole: Tensor) -> Tensor:
+        """The last hidden layer, (rows, frames, bins, width)."""
+        across = self.further(frequencies).transpose(1, 2)[:, None]
+        along = self.frame(bins.mean(2, keepdim=True)) + self.whole(whole)[:, None, None]
+        return relu(self.third(relu(self.second(bins) + across + along)))
+
+
+class Selector(_BinNetwork):
+    """The direct-path test: logits that a bin is direct speech, and that it is direct sound of any kind."""
+
+    WIDTH = 24
+
+    def __init__(self) -> None:
+        super().__init__(FIELD_CUES, self.WIDTH, 2)
+        self.memory = nn.GRU(2 * self.WIDTH, self.WIDTH)
+        nn.init.constant_(self.last.bias, -3)
+
+    def forward(self, cues: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """Rows are successive updates."""
+        bins, frequencies = self.describe(cues)
+        remembered, state = self.memory(torch.cat([frequencies.mean(2), frequencies.amax(2)], 1)[:, None], state)
+        return self.last(self.rate(bins, frequencies, remembered[:, 0])).permute(0, 3, 1, 2), state
+
+
+class Examiner(_BinNetwork):
+    """Weighs the bins of one look. Gives sums of its products over frames, and its impression of what is there.
+
+    An impression starts with the logits that a source is sounding in the look's direction, and that it is speech.
+    """
+
+    WIDTH, IMPRESSION = 24, 10
+
+    def __init__(self) -> None:
+        super().__init__(BEAM_CUES, self.WIDTH, WEIGHTINGS)
+        self.gist = nn.Linear(2 * self.WIDTH, self.IMPRESSION - 2)
+        self.presence = nn.Linear(self.IMPRESSION - 2, 2)
+
+    def forward(self, cues: Tensor, products: Tensor) -> tuple[Tensor, Tensor]:
+        bins, frequencies = self.describe(cues)
+        whole = frequencies.mean(2)
+        hidden = self.rate(bins, frequencies, whole)
+        weights = torch.exp(8 * torch.tanh(self.last(hidden) / 4)).permute(0, 3, 1, 2)
+        paired = weights.reshape(weights.shape[0], len(BEAM_LOADINGS), 2, 1, *weights.shape[2:]) * products[:, :, None]
+        gist = torch.tanh(self.gist(torch.cat([4 * hidden.flatten(1, 2).mean(1), whole], 1)))
+        return paired.sum(4).flatten(1, 2), torch.cat([4 * self.presence(gist), gist], 1)
+
+
+class Refiner(nn.Module):
+    """From the examiner's sums to the source's offset from the look along each tangent, and its precision, in radians.
+
+    Slope over beam is the offset at every frequency, plus a ripple from each reflection. The network chooses the mean
+    over frequency in which the ripples cancel. It sees them only through magnitudes, so mirroring a room mirrors its
+    answer exactly.
+    """
+
+    WIDTH = 16
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.ripples = nn.Conv1d(2 * WEIGHTINGS, 8, 7, padding=3, bias=False)
+        self.first = nn.Conv1d(8 + WEIGHTINGS + len(BEAM_LOADINGS), self.WIDTH, 3, padding=1)
+        self.second = nn.Conv1d(self.WIDTH, self.WIDTH, 3, padding=2, dilation=2)
+        self.whole = nn.Linear(self.WIDTH, self.WIDTH)
+        self.mix = nn.Conv1d(self.WIDTH, 2 * WEIGHTINGS, 1)
+        self.verdict = nn.Sequential(nn.Linear(self.WIDTH + 2, self.WIDTH), nn.ReLU(), nn.Linear(self.WIDTH, 2))
+        nn.init.zeros_(self.mix.weight)
+        nn.init.zeros_(self.mix.bias)
+
+    def forward(self, sums: Tensor, sharpness: Tensor) -> tuple[Tensor, Tensor]:
+        """`sums` is (rows, weightings, 5, bins) and `sharpness` (rows, loadings, 2, bins)."""
+
+        def by_tangent(values: Tensor) -> Tensor:
+            return values.transpose(1, 2).flatten(0, 1)
+
+        power = by_tangent(torch.cat([sums[:, :, :1]] * 2, 2))
+        real, imaginary = by_tangent(sums[:, :, 1:3]), by_tangent(sums[:, :, 3:])
+        sharpness = by_tangent(sharpness)
+        response = power * torch.stack([sharpness] * 2, 2).flatten(1, 2)
+        scale = 1 / (power + 0.2 * power.mean(2, keepdim=True) + 0.3)
+        real, imaginary, response = real * scale, imaginary * scale, response * scale
+        rough = real.sum((1, 2), keepdim=True) / (response.sum((1, 2), keepdim=True) + 1e-3)
+
+        ripples = self.ripples(torch.cat([real - rough * response, imaginary], 1)).abs()
+        hidden = relu(self.first(torch.cat([8 * ripples, torch.log(power + 0.03) / 3, torch.log(sharpness)], 1)))
+        hidden = relu(self.second(hidden) + self.whole(hidden.mean(2))[:, :, None])
+        mix = self.mix(hidden)
+        weights, quadrature = softplus(2 * mix[:, :WEIGHTINGS]), mix[:, WEIGHTINGS:]
+        total = (weights * response).sum((1, 2))[:, None] + 1e-3
+        offset = (weights * (real + quadrature * imaginary)).sum((1, 2))[:, None] / total
+        verdict = self.verdict(torch.cat([hidden.mean(2), torch.log(total) / 4, 5 * offset.abs()], 1))
+        gain, precision = (
+            1.5 * torch.exp(torch.tanh(verdict[:, :1])),
+            total * torch.exp(2 * verdict[:, 1:].clamp(-4, 3)),
+        )
+        return (gain * offset).reshape(-1, 2), precision.reshape(-1, 2)
+
+
+class SegmentedCnn(nn.Module):
+    """The three segments' networks side by side: 2 x 2 convolutions of 8 filters, then two dense layers each."""
+
+    def __init__(self, image: tuple[int, int] = (162, 81), hidden: int = 256) -> None:
+        super().__init__()
+        filters = 8 * SEGMENTS
+        self.convolutions = nn.Sequential(
+            nn.Conv2d(1, filters, 2, 2),
+            nn.ReLU(),
+            nn.Conv2d(filters, filters, 2, 2, groups=SEGMENTS),
+            nn.ReLU(),
+            nn.Conv2d(filters, filters, 2, 2, groups=SEGMENTS),
+            nn.ReLU(),
+        )
+        for convolution in self.convolutions[::2]:
+            nn.init.kaiming_normal_(convolution.weight)
+        flat, classes = 8 * (image[0] // 8) * (image[1] // 8), CLASS_DIRECTIONS.shape[1] + 1
+        self.heads = nn.ModuleList(
+            nn.Sequential(nn.Linear(flat, hidden), nn.ReLU(), nn.Linear(hidden, classes)) for _ in range(SEGMENTS)
+        )
+
+    def forward(self, images: Tensor) -> Tensor:
+        """Log posteriors (images, segments, classes); the last class is "not mine"."""
+        maps = self.convolutions(images[:, None]).reshape(images.shape[0], SEGMENTS, -1)
+        return torch.stack([head(maps[:, segment]) for segment, head in enumerate(self.heads)], 1).log_softmax(2)
+
+
+class Verifier(nn.Module):
+    """Logits that a track is a source, that a source's track is within 10 degrees of it, and that it is sounding."""
+
+    WIDTH = 40
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.first = nn.Linear(CLUES, self.WIDTH)
+        self.memory = nn.GRU(self.WIDTH, self.WIDTH)
+        self.last = nn.Linear(2 * self.WIDTH, 3)
+
+    def forward(self, clues: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """`clues` is (updates, tracks, CLUES)."""
+        now = relu(self.first(clues))
+        remembered, state = self.memory(now, state)
+        return self.last(torch.cat([now, 2 * remembered], 2)), state

@@ -1,0 +1,101 @@
+"""Follows one source on a plane: two Kalman filters, for standing still and for moving, mixed by how well each fits.
+
+Points and velocities are complex numbers, in radians on the plane that touches the sphere at the source's look.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+DRIFT = math.radians(0.25) ** 2  # per second, of a still source
+SWERVE = math.radians(14) ** 2  # per second, of a moving source's velocity
+FIRST_SPEED = math.radians(28) ** 2  # variance of the velocity at which a source sets off
+STARTS_PER_S, STOPS_PER_S = 0.02, 0.03
+MOVING_AT_FIRST = 0.25
+TAIL = 4  # degrees of freedom of a measurement's t distribution
+
+
+class _Belief(NamedTuple):
+    point: complex
+    velocity: complex
+    point_variance: float
+    covariance: float
+    velocity_variance: float
+
+
+class Motion:
+    def __init__(self, spread: float) -> None:
+        self._still = _Belief(0j, 0j, spread**2, 0, 0)
+        self._moving = _Belief(0j, 0j, spread**2, 0, FIRST_SPEED)
+        self.moving = MOVING_AT_FIRST  # probability
+
+    @property
+    def point(self) -> complex:
+        return self._still.point + self.moving * (self._moving.point - self._still.point)
+
+    @property
+    def velocity(self) -> complex:
+        return self.moving * self._moving.velocity
+
+    @property
+    def spread(self) -> float:
+        return math.sqrt(_blend(self._still, self._moving, self.moving).point_variance)
+
+    def advance(self, seconds: float) -> None:
+        starts, stops = -math.expm1(-STARTS_PER_S * seconds), -math.expm1(-STOPS_PER_S * seconds)
+        started, stopped = starts * (1 - self.moving), stops * self.moving
+        self.moving += started - stopped
+        setting_off = self._still._replace(velocity_variance=FIRST_SPEED)
+        halted = _Belief(self._moving.point, 0j, self._moving.point_variance, 0, 0)
+        still = _blend(self._still, halted, stopped / (1 - self.moving))
+        point, velocity, pp, pv, vv = _blend(self._moving, setting_off, started / self.moving)
+        self._still = still._replace(point_variance=still.point_variance + DRIFT * seconds)
+        self._moving = _Belief(
+            point + velocity * seconds,
+            velocity,
+            pp + seconds * (2 * pv + seconds * (vv + SWERVE * seconds / 3)),
+            pv + seconds * (vv + SWERVE * seconds / 2),
+            vv + SWERVE * seconds,
+        )
+
+    def observe(self, point: complex, precision: tuple[float, float]) -> None:
+        """`precision` is one over the measurement's variance, along the real and the imaginary axis."""
+        self._still, still_fit = _updated(self._still, point, precision)
+        self._moving, moving_fit = _updated(self._moving, point, precision)
+        odds = self.moving * moving_fit
+        self.moving = min(max(odds / (odds + (1 - self.moving) * still_fit), 1e-4), 1 - 1e-4)
+
+    def remap(self, to_new_plane: Callable[[complex], complex]) -> None:
+        def moved(belief: _Belief) -> _Belief:
+            point = to_new_plane(belief.point)
+            velocity = (to_new_plane(belief.point + 0.01 * belief.velocity) - point) / 0.01
+            return belief._replace(point=point, velocity=velocity)
+
+        self._still, self._moving = moved(self._still), moved(self._moving)
+
+
+def _blend(a: _Belief, b: _Belief, share: float) -> _Belief:
+    """The one Gaussian that matches a mixture with `share` of b."""
+    apart, faster, between = b.point - a.point, b.velocity - a.velocity, share * (1 - share) / 2
+    return _Belief(
+        a.point + share * apart,
+        a.velocity + share * faster,
+        a.point_variance + share * (b.point_variance - a.point_variance) + between * abs(apart) ** 2,
+        a.covariance + share * (b.covariance - a.covariance) + between * (apart * faster.conjugate()).real,
+        a.velocity_variance + share * (b.velocity_variance - a.velocity_variance) + between * abs(faster) ** 2,
+    )
+
+
+def _updated(belief: _Belief, measured: complex, precision: tuple[float, float]) -> tuple[_Belief, float]:
+    """The belief after a measurement, and the measurement's likelihood up to a factor that both filters share."""
+    point, velocity, pp, pv, vv = belief
+    miss = measured - point
+    expected = [p / (1 + p * pp) for p in precision]
+    surprise = miss.real**2 * expected[0] + miss.imag**2 * expected[1]
+    trust = (TAIL + 2) / (TAIL + surprise)  # an outlier counts for less
+    along, across = (trust * p / (1 + trust * p * pp) for p in precision)
+    pull, gain = complex(along * miss.real, across * miss.imag), (along + across) / 2
+    fit = (1 + surprise / TAIL) ** (-TAIL / 2 - 1) / math.sqrt((1 + precision[0] * pp) * (1 + precision[1] * pp))
+    return _Belief(
+        point + pp * pull, velocity + pv * pull, pp - gain * pp**2, pv - gain * pp * pv, vv - gain * pv**2
+    ), fit

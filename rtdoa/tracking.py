@@ -1,0 +1,146 @@
+"""Tracks, and the rules by which they get an id, keep it and end."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rtdoa.features.aperture import HARMONICS, Aperture, Look
+from rtdoa.features.stft import UPDATE_S
+from rtdoa.motion import Motion
+from rtdoa.settings import DEFAULT_MAX_SOURCES
+
+FIRST_SPREAD = math.radians(7)
+LOOK_SLACK = math.radians(3)  # how far a track may stray before its beams are steered anew
+MOST_CANDIDATES = 2
+CANDIDATE_S = 0.6  # how long a candidate may go without sounding
+SHORTEST_HOLD_S = 0.3  # a track outlives the gaps between syllables, even where it is not listed through them
+CONFIRM, RETRACT, REJECT = 0.8, 0.15, 0.04  # probabilities that a track is a source
+SAME_PLACE = math.cos(math.radians(10))
+PASSING_SPEED = math.radians(12)  # per second; tracks that meet faster than this are two sources
+MERGE_S = 0.3
+
+
+@dataclass(eq=False)
+class Track:
+    """A candidate until it gets an id."""
+
+    aperture: Aperture
+    look: Look
+    heard: float  # when it last sounded
+    direction: np.ndarray
+    motion: Motion = field(default_factory=lambda: Motion(FIRST_SPREAD))
+    covariance: np.ndarray = field(default_factory=lambda: np.zeros((HARMONICS, HARMONICS), "c8"))
+    state: np.ndarray | None = None  # the verifier's
+    id: int = 0
+    age: int = 0  # in updates
+    presence: float = 0.0  # probability that it sounds now, from this update alone
+    information: float = 0.0  # the precision of its newest measurement
+    real: float = 0.0  # probability that it is a source
+    confidence: float = 0.0  # probability that the source is within 10 degrees
+    active: bool = False
+    active_s: float = 0.0
+    activity: float = 0.0  # running mean of `active`
+    overlap_s: float = 0.0  # time spent on top of an older track
+
+    def advance(self, seconds: float, aperture: Aperture) -> None:
+        self.motion.advance(seconds)
+        self._place()
+        if aperture is not self.aperture or abs(self.motion.point) > LOOK_SLACK:
+            old, self.aperture, self.look = self.look, aperture, aperture.look(self.direction)
+            self.motion.remap(lambda point: self.on_plane(old.offset_by(np.array([point.real, point.imag]))))
+
+    def observe(self, point: complex, precision: tuple[float, float]) -> None:
+        self.motion.observe(point, precision)
+        self.information = sum(precision)
+        self._place()
+
+    def on_plane(self, direction: np.ndarray) -> complex:
+        return complex(*(self.look.tangents @ direction / max(self.look.direction @ direction, 0.1)))
+
+    @property
+    def velocity(self) -> np.ndarray:
+        return np.array([self.motion.velocity.real, self.motion.velocity.imag]) @ self.look.tangents
+
+    def _place(self) -> None:
+        self.direction = self.look.offset_by(np.array([self.motion.point.real, self.motion.point.imag]))
+
+
+class Tracker:
+    def __init__(self, max_sources: int, hold: float) -> None:
+        self.tracks: list[Track] = []
+        self._max_sources, self._hold = max_sources, hold
+        self.last_id = 0
+        self.retracted: list[int] = []  # ids that the last review found not to be sources
+        self._listed: list[Track] = []
+        self._time = 0.0
+
+    @property
+    def sources(self) -> list[Track]:
+        return [track for track in self.tracks if track.id]
+
+    def admit(self, candidate: Track) -> None:
+        """Adds a candidate, in place of the least likely one if there are enough."""
+        waiting = [track for track in self.tracks if not track.id]
+        if len(waiting) >= MOST_CANDIDATES:
+            weakest = min(waiting, key=lambda track: track.real if track.age else 1)
+            if weakest.real > 0.4:
+                return
+            self.tracks.remove(weakest)
+        self.tracks.append(candidate)
+
+    def is_free(self, direction: np.ndarray) -> bool:
+        return all(track.direction @ direction < SAME_PLACE for track in self.tracks)
+
+    def advance(self, time: float, aperture: Aperture) -> None:
+        """Ends the tracks that have been silent for too long, and moves the rest on."""
+        patience = max(self._hold, SHORTEST_HOLD_S)
+        self.tracks = [t for t in self.tracks if time - t.heard <= (patience if t.id else CANDIDATE_S) + 1e-6]
+        for track in self.tracks:
+            track.advance(time - self._time, aperture)
+        self._time = time
+
+    def coast(self, time: float, forget: bool) -> list[Track]:
+        """Gives the tracks to list after an update that could not be used."""
+        self.tracks = [] if forget else self.sources
+        for track in self.tracks:
+            track.active = False
+        return self.review(time)
+
+    def review(self, time: float) -> list[Track]:
+        """Acts on the tracks' new probabilities, and gives those to list."""
+        for track in self.tracks:
+            track.age += 1
+            track.activity += 0.05 * (track.active - track.activity)
+            if track.active:
+                track.heard, track.active_s = time, track.active_s + UPDATE_S
+        self.retracted = [track.id for track in self.sources if track.real < RETRACT]
+        self.tracks = [t for t in self.tracks if t.real >= (RETRACT if t.id else REJECT)]
+        self._merge()
+        for track in sorted(self.tracks, key=lambda track: -track.real):
+            if not track.id and track.real >= CONFIRM and track.active:
+                self._confirm(track)
+        held = [track for track in self.sources if time - track.heard <= self._hold + 1e-6]
+        held.sort(key=lambda track: -track.activity - 0.2 * (track in self._listed))
+        self._listed = sorted(held[: self._max_sources], key=lambda track: track.id)
+        return self._listed
+
+    def _confirm(self, track: Track) -> None:
+        # More sources than are listed are followed, so that the unlisted ones do not pull at the rest.
+        if len(self.sources) >= max(self._max_sources, DEFAULT_MAX_SOURCES):
+            faded = min(self.sources, key=lambda source: source.heard)
+            if track.heard - faded.heard < CANDIDATE_S:
+                return
+            self.tracks.remove(faded)
+        track.id = self.last_id = self.last_id + 1
+
+    def _merge(self) -> None:
+        """Of two tracks in one place the younger goes, unless they are passing each other."""
+        kept: list[Track] = []
+        for track in sorted(self.tracks, key=lambda track: (not track.id, track.id, -track.real)):
+            under = [other for other in kept if other.direction @ track.direction > SAME_PLACE]
+            resting = any(np.linalg.norm(other.velocity - track.velocity) < PASSING_SPEED for other in under)
+            track.overlap_s = track.overlap_s + UPDATE_S if resting else 0
+            if not under or (track.id and track.overlap_s < MERGE_S):
+                kept.append(track)
+        self.tracks = kept
