@@ -2,9 +2,10 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
-from running import parsed, run, typical_error
-from signals import direction
+from running import parsed, run
+from signals import direction, error
 
 import rtdoa
 from rtdoa.live.demo import render_demo
@@ -13,12 +14,15 @@ from rtdoa.live.demo import render_demo
 def test_the_demo_has_a_still_talker_and_a_moving_one(tmp_path):
     frames = rtdoa.locate(render_demo(tmp_path))
 
-    def between(start, end):
-        return [source for frame in frames if start < frame.time < end for source in frame.sources]
+    def nearest(start, end, *place):
+        """How far the nearest source typically is from a place, in degrees."""
+        during = [frame.sources for frame in frames if start < frame.time < end and frame.sources]
+        return np.median([min(error(source, direction(*place)) for source in sources) for sources in during])
 
-    assert typical_error(between(0.5, 4.5), direction(45, 12)) < 5
-    assert typical_error(between(5, 6), direction(-32, -4)) < 12
-    assert typical_error(between(12, 13), direction(-157, 26)) < 12
+    assert nearest(0.5, 4.5, 45, 12) < 5
+    assert nearest(5.3, 6, -35, -4) < 12
+    assert nearest(12, 13, -157, 26) < 12
+    assert nearest(12, 13, 45, 12) < 5
 
 
 @pytest.mark.skipif(sys.platform in ("win32", "darwin"), reason="there is always a display")

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import soundfile
 from pulse import pulse, wait_for  # noqa: F401
-from PyQt5.QtCore import QMimeData, QPoint, Qt, QTimer, QUrl
+from PyQt5.QtCore import QMimeData, QPoint, QSettings, Qt, QTimer, QUrl
 from PyQt5.QtGui import QColor, QDragEnterEvent, QDropEvent, QImage
 from PyQt5.QtWidgets import QApplication, QLabel, QLineEdit
 from running import Running, parsed, run
@@ -36,7 +36,9 @@ def display():
 
 
 @pytest.fixture(scope="session")
-def qapp(display):
+def qapp(display, tmp_path_factory):
+    for kind in (QSettings.NativeFormat, QSettings.IniFormat):  # file dialogs keep settings of their own
+        QSettings.setPath(kind, QSettings.UserScope, str(tmp_path_factory.mktemp("settings")))
     with pytest.MonkeyPatch.context() as patch:
         for name, value in display.items():
             patch.setenv(name, value)

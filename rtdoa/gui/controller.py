@@ -242,14 +242,15 @@ class Controller(QObject):
             self.failed = True
             self._stop(state)
             self._set(replace(state, session=None))
-            raise state.session.error
-        self.stop_recording()
-        if self._request.seconds:
-            self.finished.emit()
-        elif state.looping and not state.paused:
+            with self._reporting():
+                raise state.session.error
+        elif state.looping and not (state.paused or state.recording or self._request.seconds):
             self._run(state)
         else:
             self._set(replace(state, ended=True))
+            self.stop_recording()
+        if self._request.seconds:
+            self.finished.emit()
 
     def _serve(self) -> None:
         while (command := self._commands.get()) and not self._closed:

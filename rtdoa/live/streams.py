@@ -1,5 +1,6 @@
 """From a device or a recording, and settings, to a stream."""
 
+from pathlib import Path
 from typing import Any
 
 from rtdoa.audio.capture import Capture
@@ -11,10 +12,14 @@ from rtdoa.audio.sidecar import recorded_settings
 from rtdoa.audio.stream import Stream
 from rtdoa.geometry import inputs_needed
 from rtdoa.live.request import Request
+from rtdoa.profile import read_profile
 
 
 def inputs_for(settings: dict[str, Any]) -> int:
-    return inputs_needed(settings.get("array"), settings.get("channels"))
+    array = settings.get("array")
+    if array is None and "calibration" in settings:
+        array = read_profile(Path(settings["calibration"])).preset
+    return inputs_needed(array, settings.get("channels"))
 
 
 def find_source(request: Request) -> Recording | Device:
