@@ -288,7 +288,7 @@ def test_a_device_is_recorded_and_exported_while_the_window_hangs(monitor, pulse
     app = monitor(device="em32")
     app.press_and_choose(Qt.Key_R, tmp_path / "take")
     app.until(lambda: "left on the disk" in app.window.status.recording.text())
-    assert not app.window.commands["open"].isEnabled()
+    app.until(lambda: not app.window.commands["open"].isEnabled())
     running, hung_at = app.state.session, app.state.session.time
     wait_for(lambda: running.time > hung_at + 1.5)  # with no events handled
     app.press(Qt.Key_R, Qt.ControlModifier)
