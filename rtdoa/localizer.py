@@ -14,6 +14,7 @@ from rtdoa.estimators import METHODS, Method
 from rtdoa.estimators.evidence import RECENT_UPDATES, Evidence, gather
 from rtdoa.estimators.fusion import Fusion
 from rtdoa.estimators.model import Model
+from rtdoa.estimators.places import Memory
 from rtdoa.estimators.rejection import RejectedSound
 from rtdoa.estimators.selection import Selection
 from rtdoa.estimators.summary import Summary
@@ -71,7 +72,8 @@ class Localizer:
         self._model = Model(model)
         self._tracker = Tracker(int(max_sources), hold)
         self._fusion = Fusion(self._model, method, self._speech_only, self._tracker)
-        self._summary = Summary(self._model, method, self._speech_only)
+        self._memory = Memory()
+        self._summary = Summary(self._model, method, self._speech_only, self._memory)
         self._rejected = RejectedSound()
         self._recent: deque[Selection] = deque(maxlen=RECENT_UPDATES)
         self._origin, self._taken = 0.0, 0  # when the audio last resumed, and the samples since
@@ -99,8 +101,6 @@ class Localizer:
 
     def summary(self) -> list[StillSource]:
         """The still sources in all the audio so far, the one with the most evidence first."""
-        if self._front is None or self._front.misfit:
-            return []
         return [
             StillSource(
                 place.id or self._tracker.last_id + 1, *self._angles(place.direction), place.confidence, place.active_s
@@ -135,8 +135,8 @@ class Localizer:
 
     def _frame(self, hearing: Hearing) -> Frame:
         time, notices = self._origin + hearing.end / self.sample_rate, list(hearing.notices)
-        if hearing.discard:
-            self._summary.forget_since(time - hearing.discard)
+        if hearing.spoilt_s:
+            self._memory.forget_since(time - hearing.spoilt_s)
         if hearing.snapshot is None:
             self._recent.clear()
             listed = self._tracker.coast(time, forget=hearing.misfit)
@@ -144,7 +144,7 @@ class Localizer:
             self._tracker.advance(time, hearing.snapshot.aperture)
             selection = self._fusion.update(hearing.snapshot, hearing.voice, time)
             listed = self._tracker.review(time)
-            self._summary.add(time, selection, self._tracker.sources, self._tracker.retracted)
+            self._memory.add(time, selection, self._tracker.sources, self._tracker.retracted)
             self._recent.append(selection)
             if self._speech_only:
                 notices += self._rejected.notices(time, selection.masses, any(track.active for track in listed))

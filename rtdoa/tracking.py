@@ -45,6 +45,7 @@ class Track:
 
     def advance(self, seconds: float, aperture: Aperture) -> None:
         self.motion.advance(seconds)
+        self.information = 0
         self._place()
         if aperture is not self.aperture or abs(self.motion.point) > LOOK_SLACK:
             old, self.aperture, self.look = self.look, aperture, aperture.look(self.direction)

@@ -7,12 +7,12 @@ import numpy as np
 
 from rtdoa.estimators.cnn import segmented_cnns
 from rtdoa.estimators.model import Model
-from rtdoa.estimators.music import music
+from rtdoa.estimators.music import music_peak
 
 # Each takes an SHD covariance to the strongest source's direction and a strength from 0 to 1.
 FINDERS: dict[str, Callable[[Model, np.ndarray], tuple[np.ndarray, float]]] = {
     "cnn": segmented_cnns,
-    "music": lambda model, shd: music(shd),
+    "music": lambda model, shd: music_peak(shd),
 }
 
 

@@ -30,8 +30,7 @@ def gather(model: Model, recent: Sequence[Selection], sources: Sequence[Track], 
         power = np.vecdot(harmonics @ np.sum([update.covariance().real for update in recent], 0), harmonics)
         mass = np.mean([update.weights.mean() for update in recent])
         power = ((power - power.min()) / (np.ptp(power) + 1e-20)) ** 2 * mass**2 / (mass**2 + _HALF_BRIGHT**2)
-        places = np.reshape([track.direction for track in sources], (-1, 3))
-        shares = [update.snapshot.aperture.shares(update.snapshot.harmonics, places) for update in recent]
+        shares = [update.shares([track.direction for track in sources]) for update in recent]
         for k in (k for k, track in enumerate(sources) if track.active):
             own = [
                 update.covariance(True, owned(share[k], share)) for update, share in zip(recent, shares, strict=True)

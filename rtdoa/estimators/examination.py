@@ -1,12 +1,32 @@
 """Refinement off the grid: what the beams of a look say about a source near it."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from rtdoa.estimators.model import Model
 from rtdoa.features.aperture import Look
 from rtdoa.features.cues import Snapshot, beam_cues, steer
+
+IMPRESSION = 10  # numbers
+
+
+class Reading(NamedTuple):
+    """What one update says about one look, in radians on its plane."""
+
+    offset: complex
+    precision: list[float]  # along each tangent
+    impression: list[float]
+
+
+def read(model: Model, snapshot: Snapshot, looks: Sequence[Look]) -> list[Reading]:
+    if not looks:
+        return []
+    sums, impressions = examine(model, snapshot, looks)
+    offsets, precisions = refine(model, sums, looks)
+    rows = zip(offsets.tolist(), precisions.tolist(), impressions.tolist(), strict=True)
+    return [Reading(complex(*offset), precision, impression) for offset, precision, impression in rows]
 
 
 def examine(model: Model, snapshot: Snapshot, looks: Sequence[Look]) -> list[np.ndarray]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from rtdoa.estimators import FINDERS, Method
-from rtdoa.estimators.examination import examine, refine
+from rtdoa.estimators.examination import Reading, read
 from rtdoa.estimators.model import Model, sigmoid
 from rtdoa.estimators.selection import DirectPath, Selection, owned, unexplained
 from rtdoa.estimators.verification import Findings, clues, verify
@@ -19,6 +19,9 @@ WORTH_A_SEARCH = 0.012  # mean weight of an update's unexplained bins
 RESIDUE_KEPT, COVARIANCE_KEPT = 0.5, 0.8  # per update
 # A measurement's errors last for a syllable or so, and so do not average out as independent ones would.
 INDEPENDENCE = 0.6
+CHECK_EVERY = 3  # updates
+AUDIBLE = 0.5  # direct-path weight of the bins that point at a track
+SETTLED = math.radians(0.8)
 FINDER_SPREAD = math.radians(7)
 FINDER_REACH = math.cos(math.radians(30))
 
@@ -36,58 +39,65 @@ class Fusion:
         self._tracker, self._judge = tracker, judge
         self._direct_path = DirectPath(model)
         self._residue = np.zeros((HARMONICS, HARMONICS), "c8")
+        self._updates = 0
 
     def update(self, snapshot: Snapshot, voice: bool, time: float) -> Selection:
         """Brings the tracks up to date, for `Tracker.review`. They must have been advanced to `time`."""
         both = self._direct_path.weights(snapshot)
         selection = Selection(snapshot, both[0 if self._speech_only else 1], both.mean((1, 2)))
-        proposals = self._propose(selection)
+        tracks = self._tracker.tracks
+        shares = selection.shares([track.direction for track in tracks])
+        proposals = self._propose(selection, shares[[bool(track.id) for track in tracks]])
         for direction in _distinct([direction for direction, _ in proposals.values()]):
             if self._tracker.is_free(direction):
                 self._tracker.admit(Track(snapshot.aperture, snapshot.aperture.look(direction), time, direction))
-        tracks = self._tracker.tracks
         if not tracks:
             return selection
+        if not tracks[-1].age:
+            shares = selection.shares([track.direction for track in tracks])
 
-        looks = [track.look for track in tracks]
-        sums, impressions = examine(self._model, snapshot, looks)
-        offsets, precisions = refine(self._model, sums, looks)
-        for track, presence in zip(tracks, sigmoid(impressions[:, int(self._speech_only)]).tolist(), strict=True):
-            track.presence = presence
-        shares = _shares(snapshot, tracks)
+        flat = shares.reshape(len(tracks), -1)
+        squares, weights = flat**2, selection.weights.ravel()
+        explained, foremost = (squares @ weights).tolist(), ((squares * (flat == flat.max(0))) @ weights).tolist()
+        readings = self._read(snapshot, tracks, explained)
         findings = Findings(
-            impressions,
-            offsets,
-            precisions,
-            shares,
-            selection.weights,
-            selection.masses,
-            proposals,
-            voice,
-            self._speech_only,
+            readings, explained, foremost, selection.masses.tolist(), proposals, voice, self._speech_only
         )
         track_clues = clues(tracks, findings)
-        for k, track in enumerate(tracks):
-            trust = _trust(track, tracks)
-            if self._method.refined:
-                along, across = (INDEPENDENCE * trust * precisions[k]).tolist()
-                track.observe(complex(*offsets[k]), (along, across))
-            else:
+        for k, (track, reading) in enumerate(zip(tracks, readings, strict=True)):
+            if not self._method.refined:
                 rivals = [j for j, other in enumerate(tracks) if other.id and j != k]
-                self._measure(
-                    track, selection.covariance(self._method.selected, owned(shares[k], shares[rivals])), trust
-                )
+                covariance = selection.covariance(self._method.selected, owned(shares[k], shares[rivals]))
+                self._measure(track, covariance, _trust(track, tracks))
+            elif reading:
+                along, across = (INDEPENDENCE * _trust(track, tracks) * precision for precision in reading.precision)
+                track.observe(reading.offset, (along, across))
         self._judge(self._model, tracks, track_clues)
         return selection
 
-    def _propose(self, selection: Selection) -> dict[str, tuple[np.ndarray, float]]:
+    def _propose(self, selection: Selection, source_shares: np.ndarray) -> dict[str, tuple[np.ndarray, float]]:
         """Where each finder places the direct sound that no source accounts for."""
-        free = unexplained(_shares(selection.snapshot, self._tracker.sources))
+        free = unexplained(source_shares)
         self._residue *= RESIDUE_KEPT
-        if np.mean(selection.weights * free) < WORTH_A_SEARCH:
+        if np.vdot(selection.weights, free) < WORTH_A_SEARCH * free.size:
             return {}
         self._residue += selection.covariance(self._method.selected, free)
         return {name: FINDERS[name](self._model, self._residue) for name in self._method.finders}
+
+    def _read(self, snapshot: Snapshot, tracks: Sequence[Track], explained: list[float]) -> list[Reading | None]:
+        """Examining is the costliest step, so a source that is silent, or still and well placed, only gets a check now and then."""
+        self._updates += 1
+        due = []
+        for track, weight in zip(tracks, explained, strict=True):
+            is_settled = track.motion.moving < 0.1 and track.motion.spread < SETTLED
+            if not track.id or self._updates % CHECK_EVERY == 0 or (weight > AUDIBLE and not is_settled):
+                due.append(track)
+            else:
+                track.presence *= min(weight / AUDIBLE, 1)
+        readings = dict(zip(due, read(self._model, snapshot, [track.look for track in due]), strict=True))
+        for track, reading in readings.items():
+            track.presence = float(sigmoid(reading.impression[self._speech_only]))
+        return [readings.get(track) for track in tracks]
 
     def _measure(self, track: Track, covariance: np.ndarray, trust: float) -> None:
         track.covariance = COVARIANCE_KEPT * track.covariance + track.presence * covariance
@@ -97,10 +107,6 @@ class Fusion:
             )
             if direction @ track.direction > FINDER_REACH:
                 track.observe(track.on_plane(direction), (trust / FINDER_SPREAD**2,) * 2)
-
-
-def _shares(snapshot: Snapshot, tracks: Sequence[Track]) -> np.ndarray:
-    return snapshot.aperture.shares(snapshot.harmonics, np.reshape([track.direction for track in tracks], (-1, 3)))
 
 
 def _distinct(directions: list[np.ndarray]) -> list[np.ndarray]:

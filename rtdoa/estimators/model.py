@@ -83,5 +83,5 @@ def _session(path: Path, modified: int) -> onnxruntime.InferenceSession:
         raise InputError(f"{path} is not a network that can be run. Restore it, or train again.") from error
 
 
-def sigmoid(logits: np.ndarray) -> np.ndarray:
+def sigmoid(logits: np.ndarray | float) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(0.5 * logits)

@@ -20,7 +20,7 @@ def grid() -> tuple[np.ndarray, np.ndarray]:
     return directions, real_harmonics(HIGHEST_ORDER, directions).astype("f4")
 
 
-def music(shd: np.ndarray) -> tuple[np.ndarray, float]:
+def music_peak(shd: np.ndarray) -> tuple[np.ndarray, float]:
     """The strongest source's direction, and the signal eigenvalue's share of the trace.
 
     With one signal vector v, 1 / |U_n^H y|^2 peaks where (v . y)^2 does. A plane wave's harmonics are real, so the

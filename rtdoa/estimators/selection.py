@@ -1,5 +1,6 @@
 """The direct-path test: how much each bin should count."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +27,9 @@ class Selection:
     snapshot: Snapshot
     weights: np.ndarray
     masses: np.ndarray  # the mean weights for speech and for any sound
+
+    def shares(self, directions: Sequence[np.ndarray]) -> np.ndarray:
+        return self.snapshot.aperture.shares(self.snapshot.harmonics, np.array(directions).reshape(-1, 3))
 
     def covariance(self, selected: bool = True, mask: np.ndarray | float = 1.0) -> np.ndarray:
         """SHD, of the direct-path bins at unit power each, or else the plain one."""

@@ -1,130 +1,95 @@
 """Still sources over a whole recording: the best updates of each are kept, and examined again at its final direction."""
 
-import heapq
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from rtdoa.estimators import FINDERS, Method
 from rtdoa.estimators.examination import examine, refine
 from rtdoa.estimators.model import Model, sigmoid
-from rtdoa.estimators.selection import Selection, owned
+from rtdoa.estimators.places import KEPT_EACH, Memory, Place, merged
+from rtdoa.estimators.selection import Selection, owned, unexplained
 from rtdoa.features.aperture import Aperture
 from rtdoa.features.stft import UPDATE_S
 from rtdoa.sphere.directions import unit
-from rtdoa.tracking import SAME_PLACE, Track
+from rtdoa.tracking import SAME_PLACE
 
-KEPT_EACH, KEPT_IN_ALL = 50, 150  # updates, of about 0.4 MB each for an em32
-FEWEST_TO_EXAMINE = 5
-PASSES, SETTLED = 4, math.radians(0.5)
-FAINTEST_S = 0.04  # of presence, for a source that was never tracked
-
-
-class _Best:
-    """The updates with the highest scores."""
-
-    def __init__(self) -> None:
-        self.heap: list[tuple[float, float, Selection]] = []  # score, time, update
-
-    def add(self, score: float, time: float, selection: Selection) -> None:
-        heapq.heappush(self.heap, (score, time, selection))
-        if len(self.heap) > KEPT_EACH:
-            heapq.heappop(self.heap)
-
-    @property
-    def selections(self) -> list[Selection]:
-        return [selection for _, _, selection in self.heap]
-
-
-@dataclass(eq=False)
-class Place:
-    id: int
-    direction: np.ndarray
-    confidence: float = 0.0
-    active_s: float = 0.0
-    evidence: float = 0.0
-    best: _Best = field(default_factory=_Best)
-
-    def joined(self, other: "Place") -> "Place":
-        share = other.active_s / (self.active_s + other.active_s + 1e-9)
-        best = _Best()
-        for entry in {entry[1]: entry for entry in self.best.heap + other.best.heap}.values():
-            best.add(*entry)
-        direction = unit(self.direction + share * (other.direction - self.direction))
-        confidence = self.confidence + share * (other.confidence - self.confidence)
-        return Place(min(self.id, other.id), direction, confidence, self.active_s + other.active_s, 0, best)
+FEWEST_TO_EXAMINE = 3  # updates
+PASSES, SETTLED, LONGEST_STEP = 4, math.radians(0.5), math.radians(10)
+CERTAIN = math.radians(2)  # the spread of a source that needs no second opinion
+SEARCH_DEPTH, ONSETS = 3, 4
+FAINTEST_S = 0.1  # of presence, for a source that was never tracked
 
 
 class Summary:
-    def __init__(self, model: Model, method: Method, speech_only: bool) -> None:
-        self._model, self._method, self._speech_only = model, method, speech_only
-        self._following: dict[int, Place] = {}
-        self._ended: list[Place] = []
-        self._clearest = _Best()
-
-    def add(self, time: float, selection: Selection, sources: Sequence[Track], retracted: Sequence[int]) -> None:
-        self._clearest.add(float(selection.masses[int(not self._speech_only)]), time, selection)
-        for gone in sorted(self._following.keys() - {track.id for track in sources}):
-            place = self._following.pop(gone)
-            if gone not in retracted or place.active_s > 1:
-                self._ended = _with(self._ended, place)
-        for track in sources:
-            if track.active:
-                place = self._following.setdefault(track.id, Place(track.id, track.direction))
-                place.active_s = track.active_s
-                place.direction = track.direction
-                place.confidence += (track.confidence - place.confidence) * (0.2 if place.best.heap else 1)
-                place.best.add(track.information, time, selection)
-        heaps = [place.best.heap for place in (*self._following.values(), *self._ended)]
-        for _ in range(sum(map(len, heaps)) - KEPT_IN_ALL):
-            heapq.heappop(max(heaps, key=len))
-
-    def forget_since(self, time: float) -> None:
-        for best in (self._clearest, *(place.best for place in (*self._following.values(), *self._ended))):
-            best.heap = sorted(entry for entry in best.heap if entry[1] < time)
+    def __init__(self, model: Model, method: Method, speech_only: bool, memory: Memory) -> None:
+        self._model, self._method, self._speech_only, self._memory = model, method, speech_only, memory
 
     def places(self) -> list[Place]:
         """The most evident first. A source that was too faint to be tracked has the id 0."""
-        tracked = list(self._ended)
-        for place in self._following.values():
-            tracked = _with(tracked, place)
         places: list[Place] = []
-        for place in tracked:
-            places = _with(places, self._examined(place), self._examined)
-        clearest = self._clearest.selections
+        for place in self._memory.places():
+            places = merged(places, self._examined(place), self._examined)
         # In a short or very reverberant recording the tracker may have found nothing, or only an echo.
-        for direction in self._found(clearest, None, []) if clearest else []:
-            if all(direction @ place.direction < SAME_PLACE for place in places):
-                untracked = self._examined(Place(0, direction))
-                to_beat = max((place.evidence for place in places), default=FAINTEST_S)
-                if untracked.evidence > to_beat and all(untracked.direction @ p.direction < SAME_PLACE for p in places):
-                    places = [*(place for place in places if place.id), untracked]
+        tried = [place.direction for place in places]
+        for direction in self._guesses(self._memory.clearest.selections):
+            leader = max(places, key=lambda place: place.evidence, default=None)
+            if leader and leader.spread < CERTAIN:
+                break
+            if any(direction @ known > SAME_PLACE for known in tried):
+                continue
+            guess = self._examined(Place(0, direction))
+            tried += [direction, guess.direction]
+            is_new = all(guess.direction @ place.direction < SAME_PLACE for place in places if place.id)
+            if is_new and guess.active_s > FAINTEST_S and (not leader or guess.evidence > leader.evidence):
+                places = [*(place for place in places if place.id), guess]
         if not self._method.refined:
             places = [self._measured(place, [other for other in places if other is not place]) for place in places]
         return sorted(places, key=lambda place: -place.evidence)
 
+    def _guesses(self, updates: list[Selection]) -> Iterator[np.ndarray]:
+        """The finders' strongest directions, then those in the sound that these leave, then those of single onsets."""
+        found: list[np.ndarray] = []
+        for _ in range(SEARCH_DEPTH if updates else 0):
+            more = self._find(updates, found, unexplained)
+            found += more
+            yield from more
+        for update in sorted(updates, key=lambda update: -update.weights.sum())[:ONSETS]:
+            yield from self._find([update], [], unexplained)
+
+    def _measured(self, place: Place, rivals: list[Place]) -> Place:
+        """The finders' own answer, from the bins that belong to the place."""
+        known = [other.direction for other in (place, *rivals)]
+        found = self._find(self._updates(place), known, lambda shares: owned(shares[0], shares))
+        return replace(place, direction=unit(np.sum(found, 0))) if found else place
+
+    def _find(
+        self, updates: list[Selection], known: list[np.ndarray], mask: Callable[[np.ndarray], np.ndarray]
+    ) -> list[np.ndarray]:
+        covariances = [update.covariance(self._method.selected, mask(update.shares(known))) for update in updates]
+        return [FINDERS[name](self._model, np.sum(covariances, 0))[0] for name in self._method.finders if updates]
+
     def _updates(self, place: Place) -> list[Selection]:
-        return list(dict.fromkeys(place.best.selections + self._clearest.selections))
+        return list(dict.fromkeys(place.best.selections + self._memory.clearest.selections))
 
     def _examined(self, place: Place) -> Place:
-        if place.id and len(place.best.heap) < FEWEST_TO_EXAMINE and len(self._ended) > KEPT_IN_ALL / FEWEST_TO_EXAMINE:
-            return replace(place, evidence=place.active_s / 2)
+        if place.id and len(place.best.selections) < FEWEST_TO_EXAMINE and self._memory.is_full:
+            return place  # one of very many, so the tracker's answer stands
         updates, direction = self._updates(place), place.direction
         for _ in range(PASSES):
-            offset, presence = self._one_pass(updates, direction)
+            offset, spread, presence = self._one_pass(updates, direction)
             direction = unit(direction + offset)
             if np.linalg.norm(offset) < SETTLED:
                 break
-        present_s = float(presence.sum()) * UPDATE_S
-        evidence = present_s * max(1, place.active_s / (KEPT_EACH * UPDATE_S))
-        if place.id:
-            return replace(place, direction=direction, evidence=evidence)
-        return Place(0, direction, float(np.sort(presence)[-3:].mean()), present_s, evidence)
+        if not place.id:
+            place = replace(place, confidence=_within_ten_degrees(spread), active_s=float(presence.sum()) * UPDATE_S)
+        sounding_s = max(float(presence.sum()) * UPDATE_S, place.active_s * (place.active_s > KEPT_EACH * UPDATE_S))
+        return replace(place, direction=direction, spread=spread, evidence=sounding_s / spread)
 
-    def _one_pass(self, updates: list[Selection], direction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The source's offset as a vector, and its presence in each update."""
+    def _one_pass(self, updates: list[Selection], direction: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
+        """The source's offset as a vector, the offset's spread in radians, and the source's presence in each update."""
         apertures: dict[Aperture, list[Selection]] = {}
         for update in updates:
             apertures.setdefault(update.snapshot.aperture, []).append(update)
@@ -132,33 +97,15 @@ class Summary:
         for aperture, group in apertures.items():
             looks.append(aperture.look(direction))
             results = [examine(self._model, update.snapshot, looks[-1:]) for update in group]
-            heard = sigmoid(np.array([impression[0, int(self._speech_only)] for _, impression in results]))
-            strongest = np.argsort(heard)[-KEPT_EACH:]  # as many as the refiner was trained on
+            presence.append(sigmoid(np.array([impression[0, int(self._speech_only)] for _, impression in results])))
+            strongest = np.argsort(presence[-1])[-KEPT_EACH:]  # as many as the refiner was trained on
             sums.append(np.sum([results[k][0][0] for k in strongest], 0))
-            presence.append(heard)
         offsets, precisions = refine(self._model, np.array(sums), looks)
-        offset = np.sum(offsets * precisions, 0) / (precisions.sum(0) + math.radians(10) ** -2)
-        return offset @ looks[0].tangents, np.concatenate(presence)
-
-    def _measured(self, place: Place, rivals: list[Place]) -> Place:
-        return replace(place, direction=unit(np.sum(self._found(self._updates(place), place, rivals), 0)))
-
-    def _found(self, updates: list[Selection], place: Place | None, rivals: list[Place]) -> list[np.ndarray]:
-        """Each finder's direction, from the bins that belong to the place."""
-        covariances = []
-        for update in updates:
-            mask: np.ndarray | float = 1.0
-            if place and rivals:
-                directions = np.array([known.direction for known in (place, *rivals)])
-                shares = update.snapshot.aperture.shares(update.snapshot.harmonics, directions)
-                mask = owned(shares[0], shares[1:])
-            covariances.append(update.covariance(self._method.selected, mask))
-        return [FINDERS[name](self._model, np.sum(covariances, 0))[0] for name in self._method.finders]
+        precision = precisions.sum(0) + LONGEST_STEP**-2
+        offset = np.sum(offsets * precisions, 0) / precision
+        return offset @ looks[0].tangents, float(precision.prod() ** -0.25), np.concatenate(presence)
 
 
-def _with(places: list[Place], new: Place, revise: Callable[[Place], Place] = lambda place: place) -> list[Place]:
-    """One talker is one place, however often they pause."""
-    for known in places:
-        if known.direction @ new.direction > SAME_PLACE:
-            return [revise(known.joined(new)) if place is known else place for place in places]
-    return [*places, new]
+def _within_ten_degrees(spread: float) -> float:
+    """A Cauchy distribution's share, as an untracked source has had no verdict that would rule out an echo."""
+    return 1 - (1 + (math.radians(10) / spread) ** 2) ** -0.5

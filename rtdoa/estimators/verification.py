@@ -7,79 +7,81 @@ from dataclasses import dataclass
 import numpy as np
 
 from rtdoa.estimators import FINDERS
+from rtdoa.estimators.examination import IMPRESSION, Reading
 from rtdoa.estimators.model import Model, sigmoid
 from rtdoa.tracking import Track
 
-CLUES = 37
+CLUES = IMPRESSION + 28
+_UNREAD = [0.0] * (IMPRESSION + 4)
 
 
 @dataclass(frozen=True)
 class Findings:
-    """What one update says about the tracks."""
+    """What one update says. Lists have an entry per track."""
 
-    impressions: np.ndarray  # (tracks, ...) from the examiner
-    offsets: np.ndarray  # (tracks, 2) from the refiner
-    precisions: np.ndarray  # (tracks, 2)
-    shares: np.ndarray  # (tracks, frames, harmonic bins)
-    weights: np.ndarray  # (frames, harmonic bins) of the direct-path test
-    masses: np.ndarray  # its means for speech and for any sound
+    readings: list[Reading | None]  # None for a track that was not examined
+    explained: list[float]  # direct-path weight of the bins that point at the track
+    foremost: list[float]  # of those that point at no other track as well
+    masses: list[float]  # mean direct-path weights for speech and for any sound
     proposals: dict[str, tuple[np.ndarray, float]]  # by finder
     voice: bool
     speech_only: bool
 
 
 def clues(tracks: Sequence[Track], findings: Findings) -> np.ndarray:
-    """(tracks, CLUES): each track's own evidence, and how it stands to the nearest source, whose echo it may be."""
-    shares = findings.shares.reshape(len(tracks), -1)
-    weighted = shares**2 * findings.weights.ravel()
-    own, foremost = weighted.sum(1).tolist(), np.sum(weighted * (shares == shares.max(0)), 1).tolist()
-    directions = np.array([track.direction for track in tracks])
-    cosines = (directions @ directions.T).tolist()
-    common = [
-        *np.log(30 * findings.masses + 0.01) / 3,
-        findings.voice,
-        findings.speech_only,
-        tracks[0].aperture.order / 4,
-    ]
+    """(tracks, CLUES): each track's own evidence, and how it stands to the sources whose echo it may be."""
+    common = [*(_log(30 * mass) for mass in findings.masses), findings.voice, findings.speech_only]
+    common.append(tracks[0].aperture.order / 4)
     rows = []
     for k, track in enumerate(tracks):
-        precision, miss = findings.precisions[k].mean(), abs(complex(*findings.offsets[k]) - track.motion.point)
-        row = [*common, math.log(own[k] + 0.02) / 3, math.log(foremost[k] + 0.02) / 3, own[k] / (max(own) + 0.02)]
-        row += [math.log(precision + 1) / 4, math.log1p(miss**2 * precision), 5 * min(miss, 0.5)]
+        own = findings.explained[k]
+        row = [*common, _log(own), _log(findings.foremost[k]), own / (max(findings.explained) + 0.02)]
         row += [math.log(30 * track.motion.spread), 2 * abs(track.motion.velocity), 1 / (1 + track.age)]
         for finder in FINDERS:
             direction, strength = findings.proposals.get(finder, (track.direction, 0))
-            row += [strength, strength * _nearness(direction @ track.direction, 12)]
-        others = [j for j, other in enumerate(tracks) if other.id and j != k]
-        if others:
-            j = max(others, key=cosines[k].__getitem__)
-            level, other_level = complex(*directions[k, :2]), complex(*directions[j, :2])
-            same_azimuth = (level * other_level.conjugate()).real / (abs(level * other_level) + 1e-9)
-            row += [
-                len(others) / 3,
-                _nearness(cosines[k][j], 15),
-                _nearness(cosines[k][j], 40),
-                _nearness(same_azimuth, 10),
-            ]
-            row += [tracks[j].presence, math.log(own[j] + 0.02) / 3]
-        else:
-            row += [0] * 6
+            row += [strength, strength * _nearness(direction @ track.direction, 12) if strength else 0]
         rest = [other.presence for other in tracks if other is not track]
-        rows.append([*row, max(rest, default=0), sum(rest) / 2, track.presence])
-    impressions = findings.impressions
-    return np.concatenate([np.clip(impressions[:, :2] / 4, -3, 3), impressions[:, 2:], rows], 1, dtype="f4")
+        row += [track.presence, max(rest, default=0), sum(rest) / 2]
+        rows.append(row + _reading_clues(track, findings.readings[k]) + _rival_clues(track, tracks, findings.explained))
+    return np.array(rows, "f4")
 
 
 def verify(model: Model, tracks: Sequence[Track], track_clues: np.ndarray) -> None:
     """Sets each track's `real`, `confidence` and `active`."""
-    states = np.concatenate(
-        [model.blank_state("verifier") if track.state is None else track.state for track in tracks], 1
-    )
+    states = np.concatenate([model.blank_state("verifier") if t.state is None else t.state for t in tracks], 1)
     logits, states = model.run("verifier", clues=track_clues[None], state=states)
     for k, (track, (real, near, active)) in enumerate(zip(tracks, sigmoid(logits[0]).tolist(), strict=True)):
         track.active = active > 0.5
         if track.activity > 0.05 or track.presence > 0.1 or not track.id:  # a long hold is no evidence against it
             track.state, track.real, track.confidence = states[:, k : k + 1], real, real * near
+
+
+def _reading_clues(track: Track, reading: Reading | None) -> list[float]:
+    if reading is None:
+        return _UNREAD
+    precision, miss = sum(reading.precision) / 2, abs(reading.offset - track.motion.point)
+    logits = [max(min(logit / 4, 3), -3) for logit in reading.impression[:2]]
+    fit = [math.log(precision + 1) / 4, math.log1p(miss**2 * precision), 5 * min(miss, 0.5)]
+    return [1, *logits, *reading.impression[2:], *fit]
+
+
+def _rival_clues(track: Track, tracks: Sequence[Track], explained: list[float]) -> list[float]:
+    """A floor's or a ceiling's echo shares its source's azimuth, and sounds when the source does."""
+    rivals = [
+        (float(other.direction @ track.direction), k)
+        for k, other in enumerate(tracks)
+        if other.id and other is not track
+    ]
+    if not rivals:
+        return [0] * 6
+    cosine, nearest = max(rivals)
+    turn = complex(*track.direction[:2]) * complex(*tracks[nearest].direction[:2]).conjugate()
+    closeness = [_nearness(cosine, 15), _nearness(cosine, 40), _nearness(turn.real / (abs(turn) + 1e-9), 10)]
+    return [len(rivals) / 3, *closeness, tracks[nearest].presence, _log(explained[nearest])]
+
+
+def _log(value: float) -> float:
+    return math.log(value + 0.02) / 3
 
 
 def _nearness(cosine: float, degrees: float) -> float:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rtdoa.errors import InputError
-from rtdoa.features.aperture import BAND, FEWEST_BINS, aperture_of, usable_band
+from rtdoa.features.aperture import FEWEST_BINS, aperture_of, usable_band
 from rtdoa.features.cues import Analyser, Snapshot
+from rtdoa.features.health import health_of
 from rtdoa.features.stft import Stft, Update
 from rtdoa.features.voice import VoiceActivity
 from rtdoa.profile import Profile
@@ -22,8 +23,8 @@ class Hearing(NamedTuple):
     voice: bool
     faults: tuple[tuple[int, str], ...] = ()  # input number and kind
     notices: Sequence[str] = ()
+    spoilt_s: float = 0.0  # of earlier snapshots, made before a fault or a misfit was known
     misfit: bool = False
-    discard: float = 0.0  # seconds of earlier snapshots that a newly found fault has spoilt
 
 
 class FrontEnd:
@@ -33,31 +34,48 @@ class FrontEnd:
         self._array, self._sample_rate, self._inputs = array, sample_rate, inputs
         in_order = inputs == tuple(range(inputs[0], inputs[0] + len(inputs)))
         self._columns = slice(inputs[0] - 1, inputs[-1]) if in_order else np.array(inputs) - 1
-        self._band = usable_band(array, (band[0], min(band[1], 0.485 * sample_rate)))
-        self.restart()
+        self._band = usable_band(array, (0, 0.485 * sample_rate))
+        self._stft = Stft(sample_rate, array.channels, self._band)
         frequencies = self._stft.frequencies
-        if len(frequencies) < FEWEST_BINS:
-            low, high = usable_band(array, (0, 0.485 * sample_rate))
+        # The capsules are judged on the whole band, whichever part of it is used for directions.
+        self._used = slice(*np.searchsorted(frequencies, [band[0] - 1e-6, band[1] + 1e-6]))
+        self._frequencies = tuple(frequencies[self._used])
+        if len(self._frequencies) < FEWEST_BINS:
+            low, high = self._band
             raise InputError(f"The band must cover 500 Hz or more between {low:.0f} and {high:.0f} Hz. Widen it.")
         self._correction = None if profile is None else (1 / profile.responses(frequencies)).astype("c8")[:, None]
-        self._aperture = aperture_of(array, tuple(frequencies))
+        self._health = health_of(array, frequencies, inputs)
         self._omni, self._voice = omni_mix(array), VoiceActivity()
         self._was_finite = True
-        self.misfit = False
+        self._refit()
+        self.restart()
 
     def restart(self) -> None:
         """The next block does not follow on from the last."""
         self._stft = Stft(self._sample_rate, self._array.channels, self._band)
-        self._analyser = Analyser(self._stft.frequencies)
+        self._analyser = Analyser(np.array(self._frequencies))
 
     def push(self, block: np.ndarray) -> Iterator[Hearing]:
         return map(self._hear, self._stft.push(block[:, self._columns]))
 
     def _hear(self, update: Update) -> Hearing:
-        spectra = update.spectra if self._correction is None else update.spectra * self._correction
-        if not np.vdot(spectra, spectra).real < LOUDEST**2:
+        health = self._health
+        if not np.vdot(update.spectra, update.spectra).real < LOUDEST**2:
             notices = ["Some samples are NaN or infinite. The moments that they touch are skipped."] * self._was_finite
             self._was_finite = False
-            return Hearing(update.end, None, False, (), notices)
-        snapshot = self._analyser.analyse(spectra, self._aperture)
-        return Hearing(update.end, snapshot, self._voice.hears_speech(update.samples @ self._omni))
+            return Hearing(update.end, None, False, health.faults, notices)
+        spectra = update.spectra if self._correction is None else update.spectra * self._correction
+        notices = health.watch(spectra, update.samples)
+        if health.misfit:
+            return Hearing(update.end, None, False, (), notices, health.spoilt_s, misfit=True)
+        if health.dropped != self._dropped:
+            self._refit()
+        used = spectra[..., self._used]
+        used = used * health.signs[:, None, None] if health.signs.min() < 0 else np.ascontiguousarray(used)
+        snapshot = self._analyser.analyse(used, self._aperture)
+        voice = self._voice.hears_speech(update.samples @ (self._omni * health.signs * self._aperture.working))
+        return Hearing(update.end, snapshot, voice, health.faults, notices, health.spoilt_s)
+
+    def _refit(self) -> None:
+        self._dropped = self._health.dropped
+        self._aperture = aperture_of(self._array, self._frequencies, self._dropped)

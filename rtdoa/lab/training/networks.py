@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import relu, softplus
 
 from rtdoa.estimators.classes import CLASS_DIRECTIONS, SEGMENTS
+from rtdoa.estimators.examination import IMPRESSION
 from rtdoa.estimators.verification import CLUES
 from rtdoa.features.aperture import BEAM_LOADINGS
 from rtdoa.features.cues import BEAM_CUES, FIELD_CUES
@@ -58,12 +59,12 @@ class Examiner(_BinNetwork):
     An impression starts with the logits that a source is sounding in the look's direction, and that it is speech.
     """
 
-    WIDTH, IMPRESSION = 24, 10
+    WIDTH = 24
 
     def __init__(self) -> None:
         super().__init__(BEAM_CUES, self.WIDTH, WEIGHTINGS)
-        self.gist = nn.Linear(2 * self.WIDTH, self.IMPRESSION - 2)
-        self.presence = nn.Linear(self.IMPRESSION - 2, 2)
+        self.gist = nn.Linear(2 * self.WIDTH, IMPRESSION - 2)
+        self.presence = nn.Linear(IMPRESSION - 2, 2)
 
     def forward(self, cues: Tensor, products: Tensor) -> tuple[Tensor, Tensor]:
         bins, frequencies = self.describe(cues)

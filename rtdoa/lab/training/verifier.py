@@ -30,7 +30,7 @@ _METHOD_ODDS = {"fused": 0.8, "aed-s": 0.08, "dpd-music": 0.08, "sh-music": 0.04
 
 class VerifierLesson(Lesson):
     name, needs = "verifier", ("selector", "cnns", "examiner")
-    rounds, scenes, steps, batch, rounds_kept, learning_rate = 20, 45, 200, 6, 1000, 4e-3
+    rounds, scenes, steps, batch, rounds_kept, learning_rate = 30, 45, 100, 10, 1000, 4e-3
 
     @cached_property
     def _model(self) -> Model:
@@ -42,9 +42,10 @@ class VerifierLesson(Lesson):
     def examples(self, rng: np.random.Generator) -> list[list[Tensor]]:
         """One example: each of the scene's tracks, as rows of clues followed by three labels."""
         talkers, noises = random_cast(rng, without_speech=0.25)
+        noises = max(noises, int(talkers > 0 and rng.random() < 0.2))
         seconds = rng.choice([2.4, 6.4], p=[0.6, 0.4] if talkers < 2 else [0.25, 0.75])
-        take = random_take(rng, self.clips, seconds, talkers, noises, moving=rng.random() < 0.1)
-        speech_only = bool(rng.random() < (0.6 if noises else 0.9))
+        take = random_take(rng, self.clips, seconds, talkers, noises, moving=rng.random() < 0.15)
+        speech_only = bool(rng.random() < (0.7 if noises else 0.9))
         method = METHODS[rng.choice(list(_METHOD_ODDS), p=list(_METHOD_ODDS.values()))]
         recorder = _Recorder(take, speech_only)
         tracker, voice = Tracker(DEFAULT_MAX_SOURCES, DEFAULT_HOLD_S), VoiceActivity()
@@ -59,17 +60,21 @@ class VerifierLesson(Lesson):
 
     def loss(self, network: Verifier, batch: list[list[Tensor]], rng: np.random.Generator) -> Tensor:
         tracks = [track for scene in batch for track in scene]
+        jitter = torch.Generator().manual_seed(int(rng.integers(2**32)))
         # Most candidates end within a few updates, and would be nearly all padding beside the long tracks.
         groups = [track for track in tracks if len(track) <= 12], [track for track in tracks if len(track) > 12]
-        return torch.stack([_summed_loss(network, group) for group in groups if group]).sum() / (50 * len(batch))
+        return torch.stack([_summed_loss(network, group, jitter) for group in groups if group]).sum() / (
+            50 * len(batch)
+        )
 
     def exports(self, network: Verifier) -> Iterator[tuple[str, nn.Module, Shapes]]:
         yield "verifier", network, {"clues": (1, "tracks", CLUES), "state": (1, "tracks", Verifier.WIDTH)}
 
 
-def _summed_loss(network: Verifier, tracks: list[Tensor]) -> Tensor:
+def _summed_loss(network: Verifier, tracks: list[Tensor], jitter: torch.Generator) -> Tensor:
     rows, there = pad_sequence(tracks), pad_sequence([torch.ones(len(track)) for track in tracks])
     clues, labels = rows[..., :CLUES], rows[..., CLUES:]
+    clues = clues + 0.05 * torch.randn(clues.shape, generator=jitter)  # against learning scenes by heart
     logits, _ = network(clues, torch.zeros(1, len(tracks), Verifier.WIDTH))
     weights = torch.stack([there, there * labels[..., 0], 0.3 * there], 2)
     return binary_cross_entropy_with_logits(logits, labels, weights, reduction="sum")

@@ -1,0 +1,96 @@
+"""What a summary needs of a recording of any length, in bounded memory: where sources were, and their best updates."""
+
+import heapq
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rtdoa.estimators.selection import Selection
+from rtdoa.sphere.directions import unit
+from rtdoa.tracking import SAME_PLACE, Track
+
+KEPT_EACH, KEPT_IN_ALL = 50, 150  # updates, of about 0.4 MB each for an em32
+PROVEN_S = 1.0  # a track that sounded this long was a source, even if the verifier lost faith in it later
+
+
+class Best:
+    """The updates with the highest scores."""
+
+    def __init__(self) -> None:
+        self.heap: list[tuple[float, float, Selection]] = []  # score, time, update
+
+    def add(self, score: float, time: float, selection: Selection) -> None:
+        heapq.heappush(self.heap, (score, time, selection))
+        if len(self.heap) > KEPT_EACH:
+            heapq.heappop(self.heap)
+
+    @property
+    def selections(self) -> list[Selection]:
+        return [selection for _, _, selection in self.heap]
+
+
+@dataclass(eq=False)
+class Place:
+    id: int
+    direction: np.ndarray
+    confidence: float = 0.0
+    active_s: float = 0.0
+    best: Best = field(default_factory=Best)
+    spread: float = math.inf  # radians
+    evidence: float = 0.0
+
+    def joined(self, other: "Place") -> "Place":
+        share = other.active_s / (self.active_s + other.active_s + 1e-9)
+        best = Best()
+        for entry in {entry[1]: entry for entry in self.best.heap + other.best.heap}.values():
+            best.add(*entry)
+        direction = unit(self.direction + share * (other.direction - self.direction))
+        confidence = self.confidence + share * (other.confidence - self.confidence)
+        return Place(min(self.id, other.id), direction, confidence, self.active_s + other.active_s, best)
+
+
+def merged(places: list[Place], new: Place, revise: Callable[[Place], Place] = lambda place: place) -> list[Place]:
+    """One talker is one place, however often they pause."""
+    for known in places:
+        if known.direction @ new.direction > SAME_PLACE:
+            return [revise(known.joined(new)) if place is known else place for place in places]
+    return [*places, new]
+
+
+class Memory:
+    def __init__(self) -> None:
+        self.clearest = Best()
+        self.is_full = False
+        self._following: dict[int, Place] = {}
+        self._ended: list[Place] = []
+
+    def add(self, time: float, selection: Selection, sources: Sequence[Track], retracted: Sequence[int]) -> None:
+        self.clearest.add(float(selection.weights.sum()), time, selection)
+        for gone in sorted(self._following.keys() - {track.id for track in sources}):
+            place = self._following.pop(gone)
+            if gone not in retracted or place.active_s > PROVEN_S:
+                self._ended = merged(self._ended, place)
+        for track in sources:
+            if track.active:
+                place = self._following.setdefault(track.id, Place(track.id, track.direction, track.confidence))
+                place.direction, place.active_s = track.direction, track.active_s
+                place.confidence += 0.2 * (track.confidence - place.confidence)
+                place.best.add(track.information, time, selection)
+        heaps = [place.best.heap for place in (*self._following.values(), *self._ended)]
+        for _ in range(sum(map(len, heaps)) - KEPT_IN_ALL):
+            heapq.heappop(max(heaps, key=len))
+            self.is_full = True
+
+    def forget_since(self, time: float) -> None:
+        for best in (self.clearest, *(place.best for place in (*self._following.values(), *self._ended))):
+            best.heap = sorted(entry for entry in best.heap if entry[1] < time)
+        self._following = {key: place for key, place in self._following.items() if place.best.heap}
+        self._ended = [place for place in self._ended if place.best.heap or self.is_full]
+
+    def places(self) -> list[Place]:
+        places = self._ended
+        for place in self._following.values():
+            places = merged(places, place)
+        return places

@@ -1,0 +1,147 @@
+"""What a stretch of audio says about a sphere's capsules.
+
+Below about 1.3 kHz an em32's neighbouring capsules hear nearly the same thing, wherever the sound comes from. A capsule
+is judged against its neighbours there, so a talker close to one side raises no alarm.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rtdoa.sphere.arrays import Sphere
+from rtdoa.sphere.directions import angle_between
+from rtdoa.sphere.harmonics import SPEED_OF_SOUND
+
+NEIGHBOURS = 5
+FEWEST_HEARD = 3  # updates with sound
+_UPPER_BANDS = (2000, 3500, 5500)  # lower edges in hertz
+_ALIKE = 0.55  # correlation of neighbours above which there is sound, and not just capsule noise
+_DEAD, _MUFFLED = 0.02, 0.3  # gains against the neighbours
+_DULL = 0.1  # power against the neighbours in the upper bands
+_HISSING, _STILL_HISSING, _SILENT = 10, 3, 0.003  # power against the other capsules
+_TINY = 1e-30
+
+
+@dataclass
+class Stretch:
+    """Sums over updates. Those after `heard` cover only the updates with sound."""
+
+    updates: int = 0
+    log_levels: np.ndarray | float = 0.0  # (capsules,) in the top band
+    heard: int = 0
+    covariance: np.ndarray | float = 0.0  # (capsules, capsules) in the low band
+    upper_powers: np.ndarray | float = 0.0  # (capsules, bands)
+    loudest: np.ndarray | None = None  # samples
+    loudest_power: float = 0.0
+
+
+class Diagnosis:
+    def __init__(self, array: Sphere, frequencies: np.ndarray) -> None:
+        self._array = array
+        self._apart = angle_between(array.capsules[:, None], array.capsules) + np.diag(np.full(array.channels, np.inf))
+        self._neighbours = np.argsort(self._apart, 1)[:, : min(NEIGHBOURS, array.channels - 1)]
+        self._spacing = float(np.median(self._apart.min(1)))
+        # Up to where sound takes a sixth of a period from one capsule to the next, or the field is still of order 2.
+        top = min(0.65 / np.radians(self._spacing), 1.3) * SPEED_OF_SOUND / (2 * np.pi * array.radius)
+        low, high = np.searchsorted(frequencies, [min(400, top / 2), min(top, 2000)])
+        self._low = slice(low, max(high, low + 4))
+        self._upper = (np.digitize(frequencies, _UPPER_BANDS)[:, None] == np.arange(1, len(_UPPER_BANDS) + 1)).astype(
+            "f4"
+        )
+        self._typical = int(0.7 * array.channels)  # the rank of a capsule that is sound, even if half are not
+
+    def add(self, stretch: Stretch, spectra: np.ndarray, samples: np.ndarray) -> None:
+        power = (spectra.real**2 + spectra.imag**2).sum(1)
+        upper = power @ self._upper
+        stretch.updates += 1
+        stretch.log_levels = stretch.log_levels + np.log(upper[:, 1:].sum(1) + _TINY)
+        typical = np.partition(power[:, self._low], self._typical, 0)[self._typical] + _TINY
+        evened = (typical + 0.3 * typical.mean()) ** -0.5  # no bin dominates, and those with only noise stay low
+        low = (spectra[..., self._low] * evened).view("f4").reshape(len(spectra), -1)
+        covariance = low @ low.T
+        likeness = np.abs(np.take_along_axis(_correlation(covariance), self._neighbours, 1)).max(1)
+        if np.partition(likeness, self._typical)[self._typical] < _ALIKE:
+            return
+        stretch.heard += 1
+        stretch.covariance = stretch.covariance + covariance
+        stretch.upper_powers = stretch.upper_powers + upper
+        if (loudness := float(typical.sum())) > stretch.loudest_power:
+            stretch.loudest, stretch.loudest_power = samples.copy(), loudness
+
+    def faults(self, stretch: Stretch, known: np.ndarray) -> np.ndarray:
+        """Each capsule's fault, "" for none, or "?" where the stretch cannot tell. `known` are the faults so far."""
+        kinds = np.full(self._array.channels, "?", object)
+        if stretch.heard >= FEWEST_HEARD:
+            kinds = self._faults_in_sound(stretch)
+        log_levels = np.asarray(stretch.log_levels) / stretch.updates
+        levels = np.exp(log_levels - np.sort(log_levels)[self._typical])
+        kinds[(kinds == "?") & (levels < _SILENT) & (known != "muffled")] = "dead"
+        kinds[(kinds == "?") & (known == "hissing")] = ""
+        kinds[levels > np.where(known == "hissing", _STILL_HISSING, _HISSING)] = "hissing"
+        return kinds
+
+    def _faults_in_sound(self, stretch: Stretch) -> np.ndarray:
+        covariance = np.asarray(stretch.covariance, float)
+        correlation, power = _correlation(covariance), covariance.diagonal() + _TINY
+        level = power / np.sort(power)[self._typical]
+        closeness = np.exp(-2 * (self._apart / self._spacing) ** 1.5) + 1e-12 * np.isfinite(self._apart)
+        near = self._apart <= 2.2 * self._spacing
+        trusted = (np.abs(correlation * near).max(1) > 0.75 * _ALIKE) & (level > 0.06) & (level < 16)
+        if trusted.sum() < 2:
+            return np.full(len(power), "?", object)
+        signs = np.zeros(len(power))
+        signs[trusted] = np.sign(np.linalg.eigh((correlation * near)[np.ix_(trusted, trusted)])[1][:, -1])
+        signs *= 1 if signs.sum() >= 0 else -1
+        weights = closeness * trusted / (closeness @ trusted)[:, None]
+        mix = weights * signs
+        likeness = np.vecdot(mix, correlation) / np.sqrt(np.vecdot(mix @ correlation, mix))
+        gain = likeness * np.sqrt(power / np.exp(weights @ np.log(power)))
+
+        kinds = np.where(likeness < -0.3, "inverted", "").astype(object)
+        upper = np.asarray(stretch.upper_powers, float) + _TINY
+        beside = np.where(trusted[self._neighbours, None], upper[self._neighbours], upper[:, None])
+        dull = np.sum(upper < _DULL * np.median(beside, 1), 1) >= 2
+        kinds[dull | (np.abs(gain) < _MUFFLED)] = "muffled"
+        unlike = np.abs(likeness) < np.where(level > 0.2, 0.3, 0.17) * np.median(np.abs(likeness[trusted]))
+        kinds[(np.abs(gain) < _DEAD) | unlike] = "dead"
+        kinds[unlike & (level > 2)] = "hissing"
+        if stretch.loudest is not None:
+            kinds[_clipping(stretch.loudest) & (np.abs(gain) > _DEAD) & ~unlike] = "clipping"
+        return kinds
+
+    def misfit(self, stretch: Stretch, signs: np.ndarray, working: np.ndarray) -> str | None:
+        """Why the working capsules do not behave like this sphere's: "shuffled", "identical", or "" if they do.
+
+        None if the stretch cannot tell. Take away what is in phase with the mean, which gain errors change. What is
+        left at low frequencies is the sound's slope across the sphere, and so is of the first and second order.
+        """
+        if stretch.heard < FEWEST_HEARD or working.sum() < 8:
+            return None
+        covariance = (np.asarray(stretch.covariance, float) * np.outer(signs, signs))[np.ix_(working, working)]
+        with_mean = covariance.mean(1)
+        values, vectors = np.linalg.eigh(covariance - np.outer(with_mean, with_mean) / with_mean.mean())
+        slopes = np.maximum(values[-3:] - 3 * np.median(values), 0)
+        if slopes.sum() < 0.004 * with_mean.sum():
+            return "identical" if np.median(values) < 0.15 * with_mean.mean() else None
+        basis = np.linalg.qr(self._array.sampling(2 if working.sum() >= 16 else 1)[working])[0]
+        chance = basis.shape[1] / len(basis)
+        fit = slopes @ np.sum((basis.T @ vectors[:, -3:]) ** 2, 0) / slopes.sum()
+        return "" if fit > chance + 0.5 * (1 - chance) else "shuffled"
+
+
+def overloaded(samples: np.ndarray) -> bool:
+    """Whether most channels hit full scale."""
+    return bool(np.median(np.mean((np.abs(samples) > 0.999) & (np.abs(samples) <= 1), 0)) > 0.01)
+
+
+def _correlation(covariance: np.ndarray) -> np.ndarray:
+    scale = (covariance.diagonal() + _TINY) ** -0.5
+    return covariance * scale * scale[:, None]
+
+
+def _clipping(samples: np.ndarray) -> np.ndarray:
+    """Channels that dwell at their extremes far more than the others do. A pure tone does so on all of them."""
+    top, bottom = samples.max(0), samples.min(0)
+    margin = 0.01 * (top - bottom)
+    dwelling = np.mean((samples >= top - margin) | (samples <= bottom + margin), 0)
+    return dwelling > 0.04 + 3 * np.sort(dwelling)[len(dwelling) // 4]
