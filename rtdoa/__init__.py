@@ -9,12 +9,30 @@ from rtdoa.results import Fault, Frame, Source, StillSource
 if TYPE_CHECKING:
     from rtdoa.live.listener import listen
     from rtdoa.localizer import Localizer
-    from rtdoa.offline import locate
+    from rtdoa.offline import iter_frames, locate, summarize
 
 # Loaded on first use, so that the command can pin BLAS threads before numpy starts, and print its help at once.
-_LAZY = {"Localizer": "rtdoa.localizer", "listen": "rtdoa.live.listener", "locate": "rtdoa.offline"}
+_LAZY = {
+    "Localizer": "rtdoa.localizer",
+    "listen": "rtdoa.live.listener",
+    "locate": "rtdoa.offline",
+    "iter_frames": "rtdoa.offline",
+    "summarize": "rtdoa.offline",
+}
 
-__all__ = ["Fault", "Frame", "InputError", "Localizer", "RtdoaError", "Source", "StillSource", "listen", "locate"]
+__all__ = [
+    "Fault",
+    "Frame",
+    "InputError",
+    "Localizer",
+    "RtdoaError",
+    "Source",
+    "StillSource",
+    "iter_frames",
+    "listen",
+    "locate",
+    "summarize",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,14 +1,52 @@
-"""Localizing a recording as fast as it can be read."""
+"""Localizing a recording or an array of samples as fast as it can be read."""
 
+import math
+import warnings
 from collections.abc import Iterator
+from dataclasses import replace
+from numbers import Real
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from rtdoa.audio.files import Recording
+import numpy as np
+
+from rtdoa.audio.files import BLOCK_S, Recording
 from rtdoa.audio.sidecar import captured_blocks, recorded_settings
 from rtdoa.errors import InputError
+from rtdoa.features.stft import UPDATE_S
 from rtdoa.localizer import Localizer
-from rtdoa.results import Frame
+from rtdoa.results import Frame, StillSource
+
+Audio = str | PathLike[str] | np.ndarray
+
+
+def iter_frames(
+    audio: Audio, sample_rate: float | None = None, *, start: float = 0.0, end: float | None = None, **settings: Any
+) -> Iterator[Frame]:
+    """The frames of `locate` one by one, in memory that does not grow with the recording."""
+    return _begin(audio, sample_rate, start, end, settings)[1]
+
+
+def locate(
+    audio: Audio, sample_rate: float | None = None, *, start: float = 0.0, end: float | None = None, **settings: Any
+) -> list[Frame]:
+    """Every frame of a recording, or of an array (samples, channels) at `sample_rate`, from `start` to `end` seconds.
+
+    The settings are the keywords of `Localizer`.
+    """
+    return list(iter_frames(audio, sample_rate, start=start, end=end, **settings))
+
+
+def summarize(
+    audio: Audio, sample_rate: float | None = None, *, start: float = 0.0, end: float | None = None, **settings: Any
+) -> list[StillSource]:
+    """The still sources in the audio that `locate` takes, the most evident first. Notices become warnings."""
+    localizer, frames = _begin(audio, sample_rate, start, end, settings)
+    for frame in frames:
+        for notice in frame.notices:
+            warnings.warn(notice, stacklevel=2)
+    return localizer.summary()
 
 
 def localizer_for(recording: Recording, **settings: Any) -> Localizer:
@@ -19,12 +57,57 @@ def localizer_for(recording: Recording, **settings: Any) -> Localizer:
         raise InputError(f"{recording.path}: {error}") from error
 
 
-def replay(recording: Recording, localizer: Localizer) -> Iterator[Frame]:
-    for block, start_time in captured_blocks(recording):
-        yield from localizer.process(block, start_time)
+def replay(recording: Recording, localizer: Localizer, start: float = 0.0, end: float | None = None) -> Iterator[Frame]:
+    """The first frame carries the recording's own notices."""
+    untold = tuple(recording.notices)
+    for block, start_time in captured_blocks(recording, start, end):
+        for frame in localizer.process(block, start_time):
+            yield replace(frame, notices=untold + frame.notices) if untold else frame
+            untold = ()
 
 
-def locate(path: str | Path, **settings: Any) -> list[Frame]:
-    """Every frame of a recording. The settings are the keywords of `Localizer`."""
-    recording = Recording(path)
-    return list(replay(recording, localizer_for(recording, **settings)))
+def check_span(start: float, end: float | None) -> None:
+    if not (isinstance(start, Real) and 0 <= start < math.inf):
+        raise InputError(f"The start must be 0 or more seconds, not {start!r}.")
+    if end is not None and not (isinstance(end, Real) and end > start):
+        raise InputError(f"The end must come after the start, {start:g} s, not at {end!r}.")
+
+
+def end_within(name: object, duration: float, start: float, end: float | None) -> float:
+    """Where the part to be localized ends."""
+    check_span(start, end)
+    if start >= duration > 0:
+        raise InputError(f"{name} ends at {duration:.2f} s, before the start at {start:g} s. Start earlier.")
+    end = duration if end is None else min(end, duration)
+    if end - start < UPDATE_S - 1e-9:
+        raise InputError(f"{name}: {end - start:.3f} s is too little audio to localize. Give {UPDATE_S} s or more.")
+    return end
+
+
+def _begin(
+    audio: Audio, sample_rate: float | None, start: float, end: float | None, settings: dict[str, Any]
+) -> tuple[Localizer, Iterator[Frame]]:
+    if isinstance(audio, str | PathLike):
+        recording = Recording(Path(audio))
+        if sample_rate not in (None, recording.sample_rate):
+            raise InputError(
+                f"{recording.path} is at {recording.sample_rate} Hz, not {sample_rate}. Leave the rate out."
+            )
+        localizer = localizer_for(recording, **settings)
+        return localizer, replay(
+            recording, localizer, start, end_within(recording.path, recording.duration, start, end)
+        )
+    samples = np.asarray(audio)
+    if samples.ndim != 2:
+        raise InputError(f"Audio is a path or an array of shape (samples, channels), not of shape {samples.shape}.")
+    if sample_rate is None:
+        raise InputError("An array does not tell its sample rate. Give it, as in sample_rate=48000.")
+    localizer = Localizer(sample_rate=sample_rate, inputs=samples.shape[1], **settings)
+    end = end_within("The array", len(samples) / sample_rate, start, end)
+    return localizer, _array_frames(samples[: round(end * sample_rate)], localizer, round(start * sample_rate))
+
+
+def _array_frames(samples: np.ndarray, localizer: Localizer, first: int) -> Iterator[Frame]:
+    size = round(BLOCK_S * localizer.sample_rate)
+    for at in range(first, len(samples), size):
+        yield from localizer.process(samples[at : at + size], at / localizer.sample_rate)

@@ -1,25 +1,43 @@
 """Recordings on disk, read as a stream of blocks."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
+from rtdoa.audio import locata
+from rtdoa.audio.folders import capsule_files, find_recordings
+from rtdoa.audio.sound_file import SoundFile
 from rtdoa.errors import InputError
 
 BLOCK_S = 0.2
 
 
 class Recording:
-    """An audio file's format and its samples. It holds no file open between reads."""
+    """An audio file, a folder of mono files or a LOCATA folder. It holds no file open between reads.
+
+    `notices` are findings about its files, for a person.
+    """
 
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path)
-        with self._open() as file:
-            self.sample_rate: int = file.samplerate
-            self.channels: int = file.channels
-            self.samples: int = file.frames
+        self.path = _only_recording(Path(path))
+        folder = locata.folder_of(self.path)
+        if folder or not self.path.is_dir():
+            self._files = [SoundFile(folder / locata.AUDIO if folder else self.path)]
+        else:
+            self._files = capsule_files(self.path)
+        self.sample_rate = self._files[0].sample_rate
+        self.channels = sum(file.channels for file in self._files)
+        self.samples = max(file.samples for file in self._files)
+        self.notices = [notice for file in self._files for notice in file.notices]
+        if short := [file.path.name for file in self._files if file.samples < self.samples]:
+            self.notices.append(
+                f"{len(short)} of the mono files, such as {short[0]}, end early and are filled up with silence. "
+                "Directions are right only if all start at the same moment."
+            )
+        if folder:
+            self.notices += locata.check_capsules(folder)
 
     @property
     def duration(self) -> float:
@@ -27,19 +45,22 @@ class Recording:
 
     def blocks(self, start: float = 0.0, end: float | None = None, block_s: float = BLOCK_S) -> Iterator[np.ndarray]:
         """Float32 blocks (samples, channels) between two times in seconds."""
-        first = min(round(start * self.sample_rate), self.samples)
+        first = round(start * self.sample_rate)
         last = self.samples if end is None else min(round(end * self.sample_rate), self.samples)
         size = max(round(block_s * self.sample_rate), 1)
-        with self._open() as file:
-            file.seek(first)
-            for at in range(first, last, size):
-                yield file.read(min(size, last - at), "float32", always_2d=True)
+        with ExitStack() as stack:
+            readers = [
+                stack.enter_context(
+                    closing(file.read(first, (min(size, last - at) for at in range(first, last, size))))
+                )
+                for file in self._files
+            ]
+            for parts in zip(*readers, strict=True):
+                yield parts[0] if len(parts) == 1 else np.concatenate(parts, 1)
 
-    def _open(self) -> soundfile.SoundFile:
-        if not self.path.exists():
-            raise InputError(f"{self.path} does not exist. Check the name and the folder.")
-        try:
-            return soundfile.SoundFile(self.path)
-        except (soundfile.LibsndfileError, TypeError) as error:
-            cause = getattr(error, "error_string", "no header").rstrip(".")
-            raise InputError(f"Cannot read {self.path} as audio ({cause}). Use WAV, RF64, W64, CAF or AIFF.") from error
+
+def _only_recording(path: Path) -> Path:
+    found = find_recordings(path)
+    if len(found) > 1 and path not in found:
+        raise InputError(f"{path} holds {len(found)} recordings. Name one of them, such as {found[0]}.")
+    return found[0]

@@ -1,47 +1,151 @@
+import copy
+import math
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
-from rtdoa.cli.options import PATH, localizer_options, warn
-from rtdoa.outputs.files import whole_file
-from rtdoa.outputs.text import WRITERS
+from rtdoa.cli.batch import Batch, batch_options, check_settings, files_read, for_submission
+from rtdoa.cli.options import PATH, localizer_options
+from rtdoa.errors import InputError
+from rtdoa.outputs.text import WRITERS, Summary, Writer, format_for
+from rtdoa.results import Fault, Frame
+
+if TYPE_CHECKING:
+    from rtdoa.outputs.tracks import TrackLog
+    from rtdoa.runs import Job
 
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True, type=PATH)
 @click.option("--summary", is_flag=True, help="One result per file, for sources that do not move.")
-@click.option("--format", "format_name", type=click.Choice(list(WRITERS), case_sensitive=False), default="table")
-@click.option("--output", type=PATH, help="Write to this file, not to standard output.")
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice([*WRITERS, "locata"], case_sensitive=False),
+    help="[default: as the name of --output ends, or else table]",
+)
+@click.option("--output", type=PATH, help="A file for the results. A folder for locata, and for several in dcase.")
+@click.option("--plot", type=PATH, help="A .png, .pdf or .svg picture of the directions. A folder for several.")
+@batch_options
 @localizer_options
 def locate(
-    paths: tuple[Path, ...], summary: bool, format_name: str, output: Path | None, settings: dict[str, Any]
+    paths: tuple[Path, ...],
+    summary: bool,
+    format_name: str | None,
+    output: Path | None,
+    plot: Path | None,
+    start: float,
+    end: float | None,
+    jobs: int,
+    settings: dict[str, Any],
 ) -> None:
-    """Find the sources in recordings."""
-    from rtdoa.audio.files import Recording
-    from rtdoa.offline import localizer_for, replay
+    """Find the sources in recordings.
 
-    with _stream(output, paths) as stream:
-        writer = WRITERS[format_name](stream)
-        for path in paths:
-            recording = Recording(path)
-            localizer = localizer_for(recording, **settings)
-            for frame in replay(recording, localizer):
-                for notice in frame.notices:
-                    warn(f"{path}: {notice}")
-                if not summary:
-                    writer.frame(str(path), frame)
-            if summary:
-                writer.summary(str(path), localizer.summary())
+    A path is an audio file, a folder of mono files, a LOCATA folder, or a folder that holds any of these.
+    """
+    from rtdoa.batch import in_order
+    from rtdoa.outputs.destinations import PICTURE_ENDINGS, check_output, one_file_each, text_output
+    from rtdoa.outputs.submission import submission_folders, write_submission
+    from rtdoa.outputs.tracks import TrackLog
+    from rtdoa.runs import Job, run, settings_for
+
+    format_name = format_name or format_for(output)
+    if summary and format_name in ("dcase", "locata"):
+        raise InputError(f"The {format_name} format has no summary. Leave --summary out, or use table, jsonl or csv.")
+    check_settings(settings, start, end)
+    batch = Batch(paths)
+    recordings, inputs = batch.recordings, files_read(batch.recordings, settings)
+    submissions, own_files = {}, {}
+    if format_name == "locata" or (format_name == "dcase" and len(recordings) > 1):
+        if output is None:
+            raise InputError(f"The {format_name} format needs files for each recording. Name a folder with --output.")
+        if format_name == "locata":
+            settings, submissions = for_submission(settings), submission_folders(output, recordings)
+    if output and format_name == "dcase" and (len(recordings) > 1 or output.is_dir() or not output.suffix):
+        own_files = one_file_each(output, recordings, [".csv"], inputs)
+    elif output and not submissions:
+        check_output(output, inputs, plot)
+    pictures = one_file_each(plot, recordings, PICTURE_ENDINGS, inputs) if plot else {}
+
+    work = [Job(path, settings, start, end, summary) for path in recordings]
+    floods_terminal = not (summary or output) and sys.stdout.isatty()
+    with ExitStack() as stack:
+        stack.enter_context(batch.progress(len(work), wanted=not floods_terminal))
+        shared = None if submissions or own_files else _Text(stack.enter_context(text_output(output)), format_name)
+        for job, events in zip(work, stack.enter_context(in_order(run, work, jobs)), strict=True):
+            path = job.path
+            with batch.step():
+                log = TrackLog() if pictures or submissions else None
+                with ExitStack() as own:
+                    text = (
+                        _Text(own.enter_context(text_output(own_files[path, ""])), format_name) if own_files else shared
+                    )
+                    writer = own.enter_context(text.recording(can_undo=output is not None)) if text else None
+                    results = _Results(str(path), None if summary else writer, log)
+                    ended = batch.follow(path, events, results.take)
+                    if summary and writer:
+                        with batch.above_bar():
+                            writer.summary(str(path), Summary(ended.sources, results.faults, results.notices))
+                if log and submissions:
+                    write_submission(
+                        submissions[path], settings_for(job)["method"], path, log.tracks(), ended.elapsed_s
+                    )
+                if log and pictures:
+                    _plot(pictures[path, ""], job, log, batch)
+        batch.exit_if_nothing_finished()
+    batch.exit_if_failed()
 
 
-@contextmanager
-def _stream(output: Path | None, inputs: tuple[Path, ...]) -> Iterator[TextIO]:
-    if output is None:
-        yield sys.stdout
-        return
-    with whole_file(output, inputs) as partial, partial.open("w", encoding="utf-8") as stream:
-        yield stream
+class _Text:
+    def __init__(self, stream: TextIO, format_name: str) -> None:
+        self._stream, self._writer = stream, WRITERS[format_name](stream)
+
+    @contextmanager
+    def recording(self, can_undo: bool) -> Iterator[Writer]:
+        """The writer for one recording. If that fails midway, a file keeps none of its rows."""
+        mark = self._stream.tell() if can_undo and self._stream.seekable() else None
+        writer_before = copy.copy(self._writer)
+        try:
+            yield self._writer
+        except InputError:
+            if mark is not None:
+                self._stream.seek(mark)
+                self._stream.truncate()
+                self._writer = writer_before
+            raise
+        self._stream.flush()
+
+
+class _Results:
+    """Passes one recording's frames on, and keeps what its summary needs."""
+
+    def __init__(self, name: str, writer: Writer | None, log: "TrackLog | None") -> None:
+        self._name, self._writer, self._log = name, writer, log
+        self.faults: tuple[Fault, ...] = ()
+        self.notices: list[str] = []
+
+    def take(self, frame: Frame) -> None:
+        self.faults = frame.faults
+        self.notices += frame.notices
+        if self._writer:
+            self._writer.frame(self._name, frame)
+        if self._log:
+            self._log.add(frame)
+
+
+def _plot(picture: Path, job: "Job", log: "TrackLog", batch: Batch) -> None:
+    from rtdoa.audio.truth import truth_of
+    from rtdoa.outputs.plot import save_plot
+    from rtdoa.runs import mounted, settings_for
+
+    try:
+        truth = truth_of(job.path)
+    except InputError as error:
+        truth = None
+        batch.warn(f"The plot shows no ground truth. {error}")
+    shown = truth and mounted(truth.between(job.start, job.end or math.inf), settings_for(job))
+    save_plot(picture, str(job.path), log.tracks(), shown)

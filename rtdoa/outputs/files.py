@@ -8,13 +8,19 @@ from pathlib import Path
 from rtdoa.errors import InputError
 
 
-@contextmanager
-def whole_file(path: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` only when the block ends well. An input is never replaced."""
+def check_replaceable(path: Path, inputs: Iterable[Path]) -> None:
     if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
         raise InputError(f"{path} is also an input. Choose another name for the output.")
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give the output a file name.")
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Make it first.")
+
+
+@contextmanager
+def whole_file(path: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
+    """A path to write to, which takes the place of `path` only when the block ends well. An input is never replaced."""
+    check_replaceable(path, inputs)
     if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
         yield path
         return

@@ -1,10 +1,22 @@
-"""Frames and summaries as lines of text."""
+"""Frames and summaries as lines of text. docs/formats.md describes each format."""
 
+import csv
 import json
+import math
 from collections.abc import Sequence
-from typing import Any, Protocol, TextIO
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol, TextIO
 
-from rtdoa.results import Frame, Source, StillSource
+from rtdoa.results import Fault, Frame, Source, StillSource
+
+VERSION = 1
+DCASE_FRAME_S = 0.1
+
+
+class Summary(NamedTuple):
+    sources: Sequence[StillSource]
+    faults: Sequence[Fault] = ()  # at the end of the recording
+    notices: Sequence[str] = ()
 
 
 class Writer(Protocol):
@@ -14,7 +26,7 @@ class Writer(Protocol):
 
     def frame(self, file: str, frame: Frame) -> None: ...
 
-    def summary(self, file: str, sources: Sequence[StillSource]) -> None: ...
+    def summary(self, file: str, summary: Summary) -> None: ...
 
 
 def rounded_angles(source: Source | StillSource, digits: int) -> tuple[float, float]:
@@ -28,22 +40,79 @@ def _fields(source: Source | StillSource) -> dict[str, Any]:
     return {"id": source.id, "azimuth": azimuth, "elevation": elevation, "confidence": round(source.confidence, 3)}
 
 
+def _still_fields(source: StillSource) -> dict[str, Any]:
+    return _fields(source) | {"active_s": round(source.active_s, 2)}
+
+
+def inert_path(name: str) -> str:
+    """The same path, in a form that no spreadsheet takes for a formula."""
+    return f"./{name}" if name.lstrip().startswith(tuple("=+-@")) else name
+
+
 class JsonLines:
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
 
     def frame(self, file: str, frame: Frame) -> None:
         sources = [_fields(source) | {"active": source.active} for source in frame.sources]
-        line = {"file": file, "time": round(frame.time, 6), "speech": frame.speech, "sources": sources}
-        if frame.faults:
-            line["faults"] = [{"channel": fault.channel, "kind": fault.kind} for fault in frame.faults]
-        if frame.notices:
-            line["notices"] = frame.notices
+        self._line({"file": file, "time": round(frame.time, 6), "speech": frame.speech, "sources": sources}, frame)
+
+    def summary(self, file: str, summary: Summary) -> None:
+        self._line({"file": file, "sources": [_still_fields(source) for source in summary.sources]}, summary)
+
+    def _line(self, line: dict[str, Any], findings: Frame | Summary) -> None:
+        if findings.faults:
+            line["faults"] = [{"channel": fault.channel, "kind": fault.kind} for fault in findings.faults]
+        if findings.notices:
+            line["notices"] = findings.notices
+        line["format_version"] = VERSION
         self._stream.write(json.dumps(line) + "\n")
 
-    def summary(self, file: str, sources: Sequence[StillSource]) -> None:
-        listed = [_fields(source) | {"active_s": round(source.active_s, 2)} for source in sources]
-        self._stream.write(json.dumps({"file": file, "sources": listed}) + "\n")
+
+class Csv:
+    """One row per source. An update or a file with no source has one row, with the source's cells empty."""
+
+    _SOURCE = ("id", "azimuth", "elevation", "confidence")
+
+    def __init__(self, stream: TextIO) -> None:
+        self._writer = csv.writer(stream, lineterminator="\n")
+        self._has_header = False
+
+    def frame(self, file: str, frame: Frame) -> None:
+        shared = {"file": inert_path(file), "time": round(frame.time, 6), "speech": int(frame.speech)}
+        self._rows(shared, [_fields(source) | {"active": int(source.active)} for source in frame.sources], "active")
+
+    def summary(self, file: str, summary: Summary) -> None:
+        self._rows({"file": inert_path(file)}, [_still_fields(source) for source in summary.sources], "active_s")
+
+    def _rows(self, shared: dict[str, Any], sources: list[dict[str, Any]], last: str) -> None:
+        if not self._has_header:
+            self._writer.writerow([*shared, *self._SOURCE, last, "format_version"])
+            self._has_header = True
+        for source in sources or [dict.fromkeys((*self._SOURCE, last))]:
+            self._writer.writerow([*shared.values(), *source.values(), VERSION])
+
+
+class Dcase:
+    """DCASE's SELD rows for one recording. Each 100 ms frame takes the last update that ends within it."""
+
+    _UPDATE_S = 0.04
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self._written = -1
+
+    def frame(self, file: str, frame: Frame) -> None:
+        index = math.floor((frame.time + self._UPDATE_S - 1e-3) / DCASE_FRAME_S) - 1
+        if index > self._written:
+            self._written = index
+            for source in frame.sources:
+                if source.active:
+                    azimuth, elevation = rounded_angles(source, 0)
+                    self._stream.write(f"{index},0,{source.id - 1},{azimuth:.0f},{elevation:.0f}\n")
+
+    def summary(self, file: str, summary: Summary) -> None:
+        raise TypeError("DCASE's format has no summary")
 
 
 class Table:
@@ -61,9 +130,9 @@ class Table:
         for source in frame.sources:
             self._stream.write(f"{frame.time:9.2f}{self._row(source)}  {'yes' if source.active else 'no'}\n")
 
-    def summary(self, file: str, sources: Sequence[StillSource]) -> None:
-        self._heading(file, f"{self._COLUMNS}{'active_s':>10}" if sources else "  no source found")
-        for source in sources:
+    def summary(self, file: str, summary: Summary) -> None:
+        self._heading(file, f"{self._COLUMNS}{'active_s':>10}" if summary.sources else "  no source found")
+        for source in summary.sources:
             self._stream.write(f"{self._row(source)}{source.active_s:10.1f}\n")
 
     def _heading(self, file: str, columns: str) -> None:
@@ -77,4 +146,10 @@ class Table:
         return f"{source.id:4}{azimuth:9.1f}{elevation:11.1f}{source.confidence:12.2f}"
 
 
-WRITERS: dict[str, type[Writer]] = {"table": Table, "jsonl": JsonLines}
+WRITERS: dict[str, type[Writer]] = {"table": Table, "jsonl": JsonLines, "csv": Csv, "dcase": Dcase}
+
+
+def format_for(path: Path | None) -> str:
+    """The format that a file's ending names, or else the table."""
+    ending = path.suffix.lower().removeprefix(".") if path else ""
+    return ending if ending in WRITERS else "jsonl" if ending == "json" else "table"

@@ -1,0 +1,90 @@
+"""Finds the recordings in a folder, and the order of a recording that is one mono file per capsule."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+
+from rtdoa.audio import locata
+from rtdoa.audio.sound_file import SoundFile
+from rtdoa.errors import InputError
+
+AUDIO_ENDINGS = frozenset(
+    ".wav .wave .bwf .rf64 .bw64 .w64 .caf .aif .aiff .aifc .amb .flac .ogg .opus .mp3 .wv".split()  # noqa: SIM905
+)
+FEWEST_CAPSULES = 4
+
+
+def find_recordings(path: Path) -> list[Path]:
+    """Audio files, folders of mono files and LOCATA's Eigenmike folders at any depth, with 2 before 10."""
+    if not path.is_dir():
+        return [path]
+    if found := list(_walk(path, set())):
+        return found
+    if any(path.rglob("audio_array_*.wav")):
+        raise InputError(f"{path} holds no Eigenmike recording. LOCATA's other arrays are not spheres: name eigenmike.")
+    raise InputError(f"{path} holds no recording. Name WAV, RF64, W64, CAF or AIFF files, or a folder that has some.")
+
+
+def capsule_files(folder: Path) -> list[SoundFile]:
+    """A folder's mono files, in the order of the number that counts up in their names."""
+    files = [file for file in map(SoundFile, _audio_in(_entries(folder))) if file.channels == 1]
+    if odd := next((file for file in files if file.sample_rate != files[0].sample_rate), None):
+        rates = f"{files[0].path.name} is at {files[0].sample_rate} Hz and {odd.path.name} at {odd.sample_rate} Hz"
+        raise InputError(f"{folder}: {rates}. Export all capsules alike.")
+    numbers = [[int(digits) for digits in re.findall(r"\d+", file.path.stem)] for file in files]
+    from_the_end = zip(*(each[::-1] for each in numbers), strict=False)
+    counters = [column for column in (*zip(*numbers, strict=False), *from_the_end) if len(set(column)) == len(files)]
+    if not counters:
+        raise InputError(
+            f"{folder}: the names of its mono files do not tell their order. "
+            "Keep one take in a folder, and number the files by capsule: 1.wav, 2.wav and so on."
+        )
+    orders = [column for column in counters if max(column) - min(column) == len(files) - 1]
+    if not orders:
+        missing = next(low + 1 for low, high in pairwise(sorted(counters[0])) if high > low + 1)
+        raise InputError(f"{folder}: there is no mono file with the number {missing}. Add it, or renumber the others.")
+    # A DAW puts its track's number before the track's name, and the two can disagree.
+    if len({tuple(number - min(column) for number in column) for column in orders}) > 1:
+        raise InputError(f"{folder}: the numbers in the names give two different orders. Keep only the capsule's.")
+    return [file for _, file in sorted(zip(orders[0], files, strict=True), key=lambda pair: pair[0])]
+
+
+def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    if folder.resolve() in seen:
+        return
+    seen.add(folder.resolve())
+    if locata.folder_of(folder):
+        yield folder
+        return
+    entries = _entries(folder)
+    if any(entry.name.startswith(("audio_array_", "position_array_")) for entry in entries):
+        return  # another of LOCATA's arrays
+    channels = {path: _channels(path) for path in _audio_in(entries)}
+    if list(channels.values()).count(1) >= FEWEST_CAPSULES:
+        yield folder
+        yield from (path for path, count in channels.items() if count >= FEWEST_CAPSULES)  # not the stereo mix
+    else:
+        yield from channels
+    for entry in entries:
+        if entry.is_dir():
+            yield from _walk(entry, seen)
+
+
+def _entries(folder: Path) -> list[Path]:
+    try:
+        visible = [entry for entry in folder.iterdir() if not entry.name.startswith(".")]
+    except OSError as error:
+        raise InputError(f"Cannot read {folder}: {error.strerror}. Check its permissions.") from error
+    return sorted(visible, key=lambda entry: re.sub(r"\d+", lambda digits: digits[0].zfill(20), entry.name.lower()))
+
+
+def _audio_in(entries: Sequence[Path]) -> list[Path]:
+    return [entry for entry in entries if entry.suffix.lower() in AUDIO_ENDINGS and not entry.is_dir()]
+
+
+def _channels(path: Path) -> int:
+    try:
+        return SoundFile(path).channels
+    except InputError:
+        return 0  # it is reported when its turn comes

@@ -1,0 +1,145 @@
+"""Where the samples of an uncompressed WAV, RF64, W64, CAF or AIFF file really lie.
+
+libsndfile believes the length in a header, so after a crash or past 4 GB it gives a short or empty file and no error.
+"""
+
+import os
+import struct
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import BinaryIO, NamedTuple
+
+_MOST_CHUNKS = 1000
+_LONGEST_DESCRIPTION = 64  # bytes that are needed of a chunk
+_WIDTHS = {"u": (1,), "i": (1, 2, 3, 4), "f": (4, 8)}
+_WAVE_EXTENSIBLE = 0xFFFE
+
+
+class Encoding(NamedTuple):
+    sample_rate: float
+    channels: int
+    order: str  # "<" or ">"
+    kind: str  # "u", "i" or "f", as in numpy
+    width: int  # bytes in a sample
+
+    @property
+    def stride(self) -> int:
+        return self.channels * self.width
+
+
+@dataclass(frozen=True)
+class Payload:
+    encoding: Encoding
+    offset: int
+    samples: int
+    stated_samples: int | None  # None where the header leaves the length open
+
+
+def _wave_encoding(chunk: bytes) -> Encoding:
+    tag, channels, rate, _, stride = struct.unpack_from("<HHIIH", chunk)
+    if tag == _WAVE_EXTENSIBLE:
+        (tag,) = struct.unpack_from("<H", chunk, 24)
+    width = stride // max(channels, 1)
+    return Encoding(rate, channels, "<", {1: "u" if width == 1 else "i", 3: "f"}.get(tag, ""), width)
+
+
+def _caf_encoding(chunk: bytes) -> Encoding:
+    rate, codec, flags, stride, _, channels, bits = struct.unpack_from(">d4sIIIII", chunk)
+    is_packed = codec == b"lpcm" and 8 * stride == bits * channels
+    return Encoding(rate, channels, "><"[flags >> 1 & 1], "if"[flags & 1] if is_packed else "", bits // 8)
+
+
+def _aiff_encoding(chunk: bytes) -> Encoding:
+    channels, _, bits, exponent, mantissa = struct.unpack_from(">HIHHQ", chunk)
+    codecs = {b"": ">i", b"none": ">i", b"twos": ">i", b"sowt": "<i", b"fl32": ">f", b"fl64": ">f"}
+    codec = codecs.get(chunk[18:22].lower(), "")
+    rate = mantissa * 2.0 ** min(exponent - 16383 - 63, 0)  # an 80-bit float
+    return Encoding(rate, channels, codec[:1], codec[1:], -(-bits // 8))
+
+
+class _Container(NamedTuple):
+    first_chunk: int
+    head: struct.Struct  # a chunk's name and length
+    head_counts: bool  # whether the length includes the head
+    alignment: int
+    description: bytes
+    describe: Callable[[bytes], Encoding]
+    audio: bytes
+    preamble: int = 0  # bytes in the audio chunk before the samples
+
+    def after(self, start: int, size: int) -> int:
+        return start + size + -size % self.alignment
+
+
+_WAVE = _Container(12, struct.Struct("<4sI"), False, 2, b"fmt ", _wave_encoding, b"data")
+_CONTAINERS = {
+    b"RIFF": _WAVE,
+    b"RF64": _WAVE,
+    b"BW64": _WAVE,
+    b"riff": _Container(40, struct.Struct("<4s12xQ"), True, 8, b"fmt ", _wave_encoding, b"data"),
+    b"caff": _Container(8, struct.Struct(">4sQ"), False, 1, b"desc", _caf_encoding, b"data", 4),
+    b"FORM": _Container(12, struct.Struct(">4sI"), False, 2, b"COMM", _aiff_encoding, b"SSND", 8),
+}
+
+
+def find_payload(file: BinaryIO) -> Payload | None:
+    """None for any other container or encoding."""
+    file_size = os.fstat(file.fileno()).st_size
+    container = _CONTAINERS.get(file.read(4))
+    if container is None:
+        return None
+    encoding, long_size = None, None
+    try:
+        for name, start, size in _chunks(file, container, container.first_chunk, file_size):
+            content = file.read(_LONGEST_DESCRIPTION)
+            if name == container.description:
+                encoding = container.describe(content[:size])
+            elif name == b"ds64":
+                (long_size,) = struct.unpack_from("<Q", content, 8)
+            elif name == container.audio:
+                if not (encoding and _is_linear(encoding)):
+                    return None
+                stated = long_size if long_size is not None and size == 2**32 - 1 else size
+                is_open = stated in (2**31 - 1, 2**32 - 1) or stated >= 2**62
+                skipped = container.preamble + (struct.unpack_from(">I", content)[0] if name == b"SSND" else 0)
+                true = _true_size(file, container, start, stated, file_size)
+                samples, stated_samples = (max(each - skipped, 0) // encoding.stride for each in (true, stated))
+                return Payload(encoding, start + skipped, samples, None if is_open else stated_samples)
+    except struct.error:
+        pass
+    return None
+
+
+def _is_linear(encoding: Encoding) -> bool:
+    return (
+        encoding.width in _WIDTHS.get(encoding.kind, ()) and encoding.channels > 0 and 1 <= encoding.sample_rate < 1e9
+    )
+
+
+def _chunks(file: BinaryIO, container: _Container, at: int, end: int) -> Iterator[tuple[bytes, int, int]]:
+    """Each chunk's name, and the offset and size of its content, at which the file then stands."""
+    for _ in range(_MOST_CHUNKS):
+        start = at + container.head.size
+        if start > end:
+            return
+        file.seek(at)
+        name, size = container.head.unpack(file.read(container.head.size))
+        if not all(32 <= letter < 127 for letter in name):
+            return
+        size = max(size - container.head.size * container.head_counts, 0)
+        yield name, start, size
+        at = container.after(start, size)
+
+
+def _true_size(file: BinaryIO, container: _Container, start: int, stated: int, file_size: int) -> int:
+    """The stated size holds, perhaps after wrapping at 32 bits, only if nothing but metadata comes after it."""
+    for size in range(stated, file_size - start, 2**32):
+        at = container.after(start, size)
+        file.seek(at)
+        if file.read(3) in (b"ID3", b"TAG") and file_size - at < 2**20:
+            return size
+        for _, content, length in _chunks(file, container, at, file_size):
+            at = container.after(content, length)
+        if abs(file_size - at) < container.alignment:
+            return size
+    return file_size - start

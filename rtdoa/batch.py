@@ -1,0 +1,79 @@
+"""Runs one piece of work on many inputs, in this process or in several, and gives the results in order."""
+
+import pickle
+import signal
+import tempfile
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from rtdoa.errors import RtdoaError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+Item = TypeVar("Item")
+Event = TypeVar("Event")
+
+_AHEAD = 8  # inputs per worker whose results may wait on disk for an earlier one
+
+
+@contextmanager
+def in_order(
+    work: Callable[[Item], Iterator[Event]], items: Sequence[Item], jobs: int
+) -> Iterator[Iterable[Iterator[Event]]]:
+    """For each item, what the generator `work` yields and raises. Workers write it to disk, so memory stays flat."""
+    jobs = min(jobs, len(items))
+    if jobs <= 1:
+        yield map(work, items)
+        return
+
+    import multiprocessing
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+
+    others = set(multiprocessing.active_children())
+    context = multiprocessing.get_context("spawn")  # a fork would inherit ONNX Runtime's locks
+    with (
+        tempfile.TemporaryDirectory(prefix="rtdoa") as folder,
+        ProcessPoolExecutor(jobs, context, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool,
+    ):
+
+        def streams() -> Iterator[Iterator[Event]]:
+            tasks = (pool.submit(_spool, work, item, Path(folder, str(at))) for at, item in enumerate(items))
+            waiting = deque(islice(tasks, _AHEAD * jobs))
+            while waiting:
+                yield _unspool(waiting.popleft())
+                waiting.extend(islice(tasks, 1))
+
+        try:
+            yield streams()
+        except BaseException as error:
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.terminate()
+            if isinstance(error, BrokenExecutor):
+                raise RtdoaError("A worker process died, perhaps for lack of memory. Try fewer --jobs.") from error
+            raise
+
+
+def _spool(work: Callable[[Item], Iterator[Event]], item: Item, path: Path) -> Path:
+    with path.open("wb") as file:
+        try:
+            for event in work(item):
+                pickle.dump(event, file)
+        except RtdoaError as error:
+            pickle.dump(error, file)
+    return path
+
+
+def _unspool(task: "Future[Path]") -> Iterator[Event]:
+    path = task.result()
+    with path.open("rb") as file:
+        while file.peek(1):
+            event = pickle.load(file)
+            if isinstance(event, RtdoaError):
+                raise event
+            yield event
+    path.unlink()

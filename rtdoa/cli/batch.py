@@ -1,0 +1,147 @@
+"""What `locate` and `evaluate` share: finding the recordings, progress, warnings, and going on after a bad one."""
+
+import signal
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rtdoa.cli.options import warn
+from rtdoa.errors import InputError, RtdoaError
+from rtdoa.results import Fault, Frame
+
+MOST_JOBS = 61  # the most that Windows can wait for
+
+_OPTIONS = [
+    click.option("--start", type=float, default=0.0, metavar="S", help="Begin at this second of each recording."),
+    click.option("--end", type=float, metavar="S", help="Stop at this second."),
+    click.option("--jobs", type=click.IntRange(1, MOST_JOBS), default=1, metavar="N", help="Recordings at a time."),
+]
+
+
+def batch_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def check_settings(settings: dict[str, Any], start: float, end: float | None) -> None:
+    """Refuses once what would fail for every recording."""
+    from rtdoa.localizer import Localizer
+    from rtdoa.offline import check_span
+
+    check_span(start, end)
+    Localizer(**settings)
+
+
+def for_submission(settings: dict[str, Any]) -> dict[str, Any]:
+    """Settings that keep the array's frame, also where a calibration profile has a mounting."""
+    if "orientation" in settings:
+        raise InputError("A LOCATA submission is in the array's own frame. Leave --orientation out.")
+    return settings | {"orientation": (0, 0, 0)}
+
+
+def files_read(recordings: Iterable[Path], settings: dict[str, Any]) -> list[Path]:
+    named = [Path(settings[name]) for name in ("array", "calibration") if name in settings]
+    return [*recordings, *named, *(Path(settings["model"]).glob("*") if "model" in settings else [])]
+
+
+class Batch:
+    """Counts a command's recordings and failures."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        from rtdoa.audio.folders import find_recordings
+
+        self.recordings: list[Path] = []
+        self._steps = self._finished = 0
+        self._failures: list[RtdoaError] = []
+        self._bar: Any = None
+        for path in paths:
+            try:
+                self.recordings += find_recordings(path)
+            except RtdoaError as error:
+                self._fail(error)
+        if not self.recordings:
+            self.exit_if_failed()
+
+    @contextmanager
+    def progress(self, steps: int, wanted: bool = True) -> Iterator[None]:
+        """Shows a bar on a terminal. A request to terminate cleans up as Ctrl-C does."""
+        earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        if wanted and sys.stderr.isatty():
+            from tqdm import tqdm
+
+            layout = "{percentage:3.0f}%|{bar}| {desc} [{elapsed}, {remaining} left]"
+            self._bar = tqdm(total=steps, desc=f"0/{steps}", bar_format=layout, leave=False, smoothing=0, miniters=0)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGTERM, earlier)
+            if self._bar is not None:
+                self._bar.close()
+                self._bar = None
+
+    @contextmanager
+    def step(self) -> Iterator[None]:
+        """One step of the bar. Its failure is reported, and the command goes on."""
+        try:
+            yield
+        except RtdoaError as error:
+            self._fail(error)
+        else:
+            self._finished += 1
+        if self._bar is not None:
+            self._steps += 1
+            self._bar.set_description_str(f"{self._steps}/{self._bar.total}", refresh=False)
+            self._advance(0)
+
+    def follow(self, path: Path, events: Iterator[Any], take: Callable[[Frame], None] | None = None) -> Any:
+        """Hands a run's frames to `take`, shows its findings and texts as warnings, and returns its last event."""
+        from rtdoa.runs import Began
+
+        span, told = Began(0, 1), set[Fault]()
+        for event in events:
+            if isinstance(event, Frame):
+                faults = [f"Channel {fault.channel} is {fault.kind}." for fault in event.faults if fault not in told]
+                told.update(event.faults)
+                for finding in event.notices or faults:  # a fault's own notice says more
+                    self.warn(f"{path}, at {event.time:.2f} s: {finding}")
+                if take:
+                    take(event)
+                if self._bar is not None:
+                    self._advance(min((event.time - span.start) / (span.end - span.start), 1))
+            elif isinstance(event, Began):
+                span = event
+            elif isinstance(event, str):
+                self.warn(f"{path}: {event}")
+        return event
+
+    def warn(self, message: str) -> None:
+        with self.above_bar():
+            warn(message)
+
+    def above_bar(self) -> Any:
+        """A context in which the terminal can be written to."""
+        return nullcontext() if self._bar is None else self._bar.external_write_mode(sys.stderr)
+
+    def exit_if_nothing_finished(self) -> None:
+        """Called before an output file is put in place, so that a run with no result leaves none."""
+        if not self._finished:
+            self.exit_if_failed()
+
+    def exit_if_failed(self) -> None:
+        if self._failures:
+            if self._finished:
+                click.echo(f"{len(self._failures)} failed and {self._finished} finished.", err=True)
+            sys.exit(max(error.exit_status for error in self._failures))
+
+    def _advance(self, share: float) -> None:
+        self._bar.update(self._steps + share - self._bar.n)
+
+    def _fail(self, error: RtdoaError) -> None:
+        self._failures.append(error)
+        with self.above_bar():
+            click.echo(f"Error: {error}", err=True)

@@ -1,0 +1,1 @@
+"""Scoring estimates against ground truth. docs/evaluate.md defines the measures."""

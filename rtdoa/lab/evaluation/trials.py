@@ -1,0 +1,125 @@
+"""One recording scored with one method or one set of saved estimates."""
+
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rtdoa.audio import locata
+from rtdoa.audio.files import Recording
+from rtdoa.audio.truth import Truth, truth_of, truth_path
+from rtdoa.errors import InputError
+from rtdoa.lab.evaluation.estimates import estimate_files, read_estimates
+from rtdoa.lab.evaluation.given_truth import GivenTruth, truth_for
+from rtdoa.lab.evaluation.measures import score
+from rtdoa.lab.evaluation.report import Score
+from rtdoa.offline import end_within
+from rtdoa.outputs.submission import write_submission
+from rtdoa.outputs.tracks import TrackLog, Tracks
+from rtdoa.results import Frame
+from rtdoa.runs import Began, Ended, Job, mounted, run, settings_for
+
+
+@dataclass(frozen=True)
+class Trial:
+    job: Job
+    kind: str  # tells its picture from the recording's others
+    estimates: Path | None = None  # as the user named them; None to localize
+    saved: Path | None = None  # the file or folder among them that is for this recording
+    is_alone: bool = True
+    truth: GivenTruth | None = None
+    picture: Path | None = None
+    submission: Path | None = None
+
+
+def plan(
+    recordings: list[Path],
+    methods: Sequence[str | None],
+    estimates: Sequence[Path],
+    settings: dict[str, Any],
+    start: float,
+    end: float | None,
+) -> list[Trial]:
+    """The method None is the default, or the one in a recording's sidecar."""
+    files = {path: estimate_files(path, recordings) for path in estimates}
+    several = len(methods) + len(files) > 1
+    trials = []
+    for recording in recordings:
+        for method in methods:
+            job = Job(recording, settings | ({"method": method} if method else {}), start, end)
+            trials.append(Trial(job, (method or "") * several))
+        for number, (path, saved) in enumerate(files.items(), 1):
+            job, is_alone = Job(recording, settings, start, end), len(recordings) == 1 or path.is_dir()
+            trials.append(Trial(job, f"estimates{number}" * several, path, saved[recording], is_alone))
+    return trials
+
+
+def attempt(trial: Trial) -> Iterator[Began | Frame | str | Score]:
+    """Yields the run's progress and warnings, and last the score."""
+    job, recording = trial.job, Recording(trial.job.path)
+    end = end_within(job.path, recording.duration, job.start, job.end)
+    settings = settings_for(job)
+    truth = _truth(trial, recording, settings, end)
+    if truth is None:
+        yield "There is no ground truth, so it is not scored."
+    elif not truth.knows_activity:
+        yield "The truth has no voice activity, so its sources count as sounding throughout, pauses included."
+
+    name = str(trial.estimates or settings["method"])
+    settings = {"estimates": trial.estimates} if trial.estimates else settings
+    settings |= {"start": job.start, "end": job.end}
+    if trial.truth is not None:
+        settings["truth"] = trial.truth if isinstance(trial.truth, Path) else trial.truth.tolist()
+    if truth is None and not (trial.picture or trial.submission):
+        yield Score(job.path, name, settings)
+        return
+    tracks = _saved(trial) if trial.estimates else (yield from _localized(trial, name))
+    if trial.picture:
+        from rtdoa.outputs.plot import save_plot
+
+        save_plot(trial.picture, f"{job.path} ({name})", tracks, truth)
+    if truth is None:
+        yield Score(job.path, name, settings)
+    else:
+        yield Score(job.path, name, settings, score(truth, tracks), "known" if truth.knows_activity else "assumed")
+
+
+def _truth(trial: Trial, recording: Recording, settings: dict[str, Any], end: float) -> Truth | None:
+    path, start = recording.path, trial.job.start
+    if trial.truth is not None:
+        truth = truth_for(recording, trial.truth)
+    elif own := truth_of(path):
+        truth = mounted(own, settings)
+    elif locata.folder_of(path):
+        return None
+    else:
+        remedy = f"Give --truth AZIMUTH,ELEVATION or --truth FILE, or put {truth_path(path).name} beside it."
+        raise InputError(f"{path} has no ground truth. {remedy}")
+    truth = truth.between(start, end)
+    if not len(truth.times):
+        raise InputError(
+            f"{path}: the truth has no time from {start:g} to {end:g} s. Check that its times are seconds."
+        )
+    return truth
+
+
+def _saved(trial: Trial) -> Tracks:
+    if trial.saved is None:
+        remedy = "Name the files as `rtdoa locate --output FOLDER` does"
+        raise InputError(f"{trial.estimates} has no estimates for {trial.job.path}. {remedy}.")
+    return read_estimates(trial.saved, trial.job.path, trial.is_alone)
+
+
+def _localized(trial: Trial, method: str) -> Generator[Began | Frame, None, Tracks]:
+    log = TrackLog()
+    for event in run(trial.job):
+        if isinstance(event, Ended):
+            elapsed_s = event.elapsed_s
+            continue
+        if isinstance(event, Frame):
+            log.add(event)
+        yield event
+    tracks = log.tracks()
+    if trial.submission:
+        write_submission(trial.submission, method, trial.job.path, tracks, elapsed_s)
+    return tracks
