@@ -31,12 +31,13 @@ class Section:
     @classmethod
     def read(cls, path: Path, keys: Iterable[str], newest_version: int) -> "Section":
         try:
-            values = tomllib.loads(read_text(path))
+            values = tomllib.loads(read_text(path, most_megabytes=10))
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"{path} is not valid TOML: {error}. Mend that line.") from error
-        version = values.get("version", 1)
-        if isinstance(version, int) and version > newest_version:
-            raise InputError(f"{path} is in format version {version}, from a newer rtdoa. Upgrade rtdoa.")
+        # A newer version may have keys that are not known here, so it is looked at first.
+        version = cls(values, str(path), map(str.lower, values)).number("version", 1, 9999, 1)
+        if version > newest_version:
+            raise InputError(f"{path} is in format version {version:g}, from a newer rtdoa. Upgrade rtdoa.")
         return cls(values, str(path), ["version", *keys])
 
     def __contains__(self, key: str) -> bool:
@@ -69,6 +70,8 @@ class Section:
         if key not in self and default is not None:
             return default
         value = self._get(key, None)
+        if isinstance(value, str):
+            raise self.error(f"{key} is the text {value!r}. Write a number, without quotes")
         if not _within(value, low, high):
             raise self.error(f"{key} must be a number from {low:g} to {high:g}, not {value!r}")
         return float(value)

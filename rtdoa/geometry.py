@@ -43,7 +43,7 @@ def choose_array(
     array = load_array(name or "em32", count)
     if count != array.channels and not _has_spare(array, count):
         needs = "4, 9, 16, 25 or another square" if array.name == "ambix" else array.channels
-        raise InputError(f"{there_are}, but {array.name} has {needs}. {_choices(count)}")
+        raise InputError(f"{there_are}, but {array.name} has {needs}. {_choices(count, array.channels)}")
     return array, (channels or tuple(range(1, inputs + 1)))[: array.channels]
 
 
@@ -57,13 +57,13 @@ def _has_spare(array: Array, count: int) -> bool:
     return is_higher_order or (array.name == "zylia" and count == _ZYLIA_INPUTS)
 
 
-def _choices(count: int) -> str:
-    fitting = {4: ["fuma"], 19: ["zylia"], _ZYLIA_INPUTS: ["zylia"], 32: ["em32"], 64: ["em64"]}.get(count, [])
-    choices = [f"--array {name}" for name in fitting]
+def _choices(count: int, wanted: int = 32) -> str:
+    fitting = {19: "zylia", _ZYLIA_INPUTS: "zylia", 32: "em32", 64: "em64"} | dict.fromkeys((4, 9, 16), "fuma")
+    choices = [f"--array {fitting[count]}"] if count in fitting else []
     if count >= 4 and isqrt(count) ** 2 == count:
         choices.append(f"--array ambix (Ambisonics of order {isqrt(count) - 1})")
-    if count > 32:
-        choices.append("--channels to pick the capsules (such as 1-32)")
+    if count > wanted:
+        choices.append(f"--channels to pick the capsules (such as 1-{wanted})")
     if count < 4:
         return "Localizing needs the separate capsules of a spherical array, or Ambisonics: 4 channels or more."
     return f"Say what they are with {', '.join(choices)}{', or ' if choices else ''}--array with a geometry file."

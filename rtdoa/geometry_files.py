@@ -12,7 +12,16 @@ from rtdoa.sphere.directions import from_azimuth_colatitude, from_azimuth_elevat
 from rtdoa.tables import Table, read_table
 
 RADII = (0.005, 0.15)  # metres
-_METRES = {"m": 1.0, "metres": 1.0, "meters": 1.0, "cm": 0.01, "mm": 0.001}
+_METRES = {
+    name: factor
+    for short, prefix, factor in (("m", "", 1.0), ("cm", "centi", 0.01), ("mm", "milli", 0.001))
+    for name in (short, f"{prefix}metres", f"{prefix}meters")
+}
+_DEGREES = dict.fromkeys(("deg", "degree", "degrees"), 1.0) | dict.fromkeys(("rad", "radian", "radians"), 180 / np.pi)
+_OPEN = re.compile(r"\bopen[- ](sphere|array)|\bbaffle\W+open\b", re.IGNORECASE)
+_NO_CARDIOIDS = (
+    "For cardioid capsules, convert the audio to Ambisonics with the maker's software and use --array ambix."
+)
 _ALIASES = {
     "azimuth": ("az", "azi", "azim"),
     "elevation": ("el", "ele", "elev"),
@@ -44,19 +53,17 @@ def read_geometry(path: Path, name: str | None = None) -> Sphere:
             f"{path}: capsules {first[0] + 1} and {second[0] + 1} are in the same place. Check their rows."
         )
     if not supported_order(sphere.sampling(1)):
-        raise InputError(
-            f"{path}: the capsules lie in one plane or one patch. If angles are radians, write azimuth (rad)."
-        )
+        raise InputError(f"{path}: the capsules lie in one plane or one patch. They must be spread round a sphere.")
     return sphere
 
 
 def _from_table(path: Path) -> tuple[np.ndarray, bool]:
-    table = read_table(path, *_LAYOUTS, aliases=_ALIASES)
+    table = read_table(path, *_LAYOUTS, aliases=_ALIASES, most_megabytes=1)
     if not table.rows:
         raise InputError(f"{path} lists no capsules. Add one row for each.")
     layout = next(layout for layout in _LAYOUTS if set(layout) <= set(table.headings))
     if layout[0] == "x":
-        positions = np.stack([_lengths(table, axis) for axis in layout], 1)
+        positions = np.stack([table.numbers(axis, _METRES) for axis in layout], 1)
     else:
         azimuth, angle = _degrees(table, "azimuth"), _degrees(table, layout[1])
         low, high = (-90, 90) if layout[1] == "elevation" else (0, 180)
@@ -66,29 +73,32 @@ def _from_table(path: Path) -> tuple[np.ndarray, bool]:
                 "Head the column elevation if it counts up from the horizon, or colatitude if down from the top."
             )
         convert = from_azimuth_elevation if layout[1] == "elevation" else from_azimuth_colatitude
-        positions = convert(azimuth, angle) * _lengths(table, "radius")[:, None]
+        radii = table.numbers("radius", _METRES)
+        if radii.min() <= 0:
+            raise InputError(f"{path}, line {table.rows[radii.argmin()][0]}: the radius must be above 0.")
+        positions = convert(azimuth, angle) * radii[:, None]
     if "channel" in table.headings:
         channels = table.numbers("channel")
         if channels.min() not in (0, 1) or np.any(np.diff(np.sort(channels)) != 1):
             raise InputError(f"{path}: the channel numbers skip or repeat. List each capsule once, counting from 1.")
         positions = positions[np.argsort(channels)]
     baffles = {cells.get("baffle", "").lower() for _, cells in table.rows} - {""}
-    if baffles not in (set(), {"rigid"}, {"open"}):
-        raise InputError(f"{path}: baffle is {' and '.join(sorted(baffles))}. Write either rigid or open.")
-    return positions, baffles != {"open"}
-
-
-def _units(table: Table, column: str) -> set[str]:
-    return set(re.split(r"[\W_]+", table.headings[column])[1:])
-
-
-def _lengths(table: Table, column: str) -> np.ndarray:
-    return table.numbers(column) * next((_METRES[unit] for unit in _units(table, column) & _METRES.keys()), 1)
+    if "baffle" not in table.headings:
+        return positions, not _OPEN.search(table.title)
+    if baffles not in ({"rigid"}, {"open"}):
+        stated = " and ".join(map(repr, sorted(baffles))) or "empty"
+        raise InputError(f"{path}: baffle is {stated}. Write either rigid or open. {_NO_CARDIOIDS}")
+    return positions, baffles == {"rigid"}
 
 
 def _degrees(table: Table, column: str) -> np.ndarray:
-    values = table.numbers(column)
-    return np.degrees(values) if _units(table, column) & {"rad", "radian", "radians"} else values
+    values = table.numbers(column, _DEGREES)
+    widest = np.abs(values).max()
+    if 0 < widest < 6.3 and not table.unit(column, _DEGREES):
+        raise InputError(f"{table.path}: {column} looks like radians. If it is, head the column {column} (rad).")
+    if widest > 361:
+        raise InputError(f"{table.path}: {column} reaches {widest:.0f} degrees. Check the values and their unit.")
+    return values
 
 
 def _from_sofa(path: Path) -> tuple[np.ndarray, bool]:
@@ -102,16 +112,26 @@ def _from_sofa(path: Path) -> tuple[np.ndarray, bool]:
         with h5py.File(path) as file:
             receivers = file["ReceiverPosition"]
             positions = np.array(receivers[:, :, 0] if receivers.ndim == 3 else receivers, float)
-            spherical = "spherical" in text(receivers.attrs, "Type")
+            kind, units = text(receivers.attrs, "Type"), text(receivers.attrs, "Units")
             described = text(file.attrs, "ListenerDescription") + " " + text(file.attrs, "ReceiverDescription")
-    except (OSError, KeyError) as error:
+    except (OSError, KeyError, ValueError, AttributeError) as error:
         raise InputError(
             f"Cannot read receiver positions from {path}. Give a SOFA file of a microphone array."
         ) from error
-    if spherical:
+    if "harmonic" in kind:
+        raise InputError(f"{path} describes Ambisonics, not capsules. Use --array ambix.")
+    if positions.shape[1:] != (3,) or not (positions.size and np.isfinite(positions).all()):
+        raise InputError(f"{path}: ReceiverPosition is not three numbers for each capsule. List the capsules in a CSV.")
+    if "cardioid" in described:
+        raise InputError(f"{path} describes cardioids, and only omnidirectional capsules are modelled. {_NO_CARDIOIDS}")
+    if "spherical" in kind:
+        if "rad" in units:
+            positions[:, :2] = np.degrees(positions[:, :2])
+        if np.abs(positions[:, :2]).max() < 6.3:
+            raise InputError(f"{path}: the angles look like radians, against the SOFA standard. List them in a CSV.")
         if np.abs(positions[:, 1]).max() > 90.01:
             raise InputError(
                 f"{path}: elevations pass 90 degrees, against the SOFA standard. List the capsules in a CSV."
             )
         positions = from_azimuth_elevation(positions[:, 0], positions[:, 1]) * positions[:, 2:]
-    return positions, not re.search(r"\bopen[- ](sphere|array)", described)
+    return positions, not _OPEN.search(described)

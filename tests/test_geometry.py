@@ -1,0 +1,144 @@
+"""Geometry files as people save them."""
+
+import re
+
+import h5py
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from signals import capsules
+
+from rtdoa import InputError
+from rtdoa.geometry import inputs_needed, load_array
+
+OCTAHEDRON = np.array([[1, 0, 0], [0, 1, 0], [-1, 0, 0], [0, -1, 0], [0, 0, 1], [0, 0, -1]])
+ANGLES = np.array([[0, 0], [90, 0], [180, 0], [-90, 0], [0, 90], [0, -90]])
+
+
+def table(header="azimuth,elevation,radius", row="{az},{el},0.05"):
+    rows = [
+        row.format(n=n, az=az, el=el, colat=90 - el, az_rad=np.radians(az), el_rad=np.radians(el), x=x, y=y, z=z)
+        for n, ((az, el), (x, y, z)) in enumerate(zip(ANGLES, 50 * OCTAHEDRON, strict=True), 1)
+    ]
+    return "\n".join([header, *rows]) + "\n"
+
+
+def loaded(folder, text):
+    (folder / "mine.csv").write_bytes(text.encode())
+    return load_array(folder / "mine.csv")
+
+
+def sofa(folder, positions, description="", **attributes):
+    with h5py.File(folder / "mine.sofa", "w") as file:
+        file["ReceiverPosition"] = positions
+        file["ReceiverPosition"].attrs.update(attributes)
+        file.attrs["ListenerDescription"] = description
+    return load_array(folder / "mine.sofa")
+
+
+def assert_octahedron(sphere):
+    assert sphere.capsules * sphere.radius == pytest.approx(0.05 * OCTAHEDRON, abs=1e-6)
+
+
+SAVED = {
+    "plain": table(),
+    "colatitude": table("azimuth_deg,colatitude_deg,radius_m", "{az},{colat},0.05"),
+    "radians": table("az [rad],el [rad],r", "{az_rad},{el_rad},0.05"),
+    "cartesian": table("X (mm)\tY (mm)\tZ (mm)", "{x}\t{y}\t{z}"),
+    "european": "\ufeffMy array;;\r\n\r\n"
+    + table("Azimuth;Elevation;Radius;", "{az};{el};0,05;").replace("\n", "\r\n"),
+    "typed": table("# by ruler\nazimuth  elevation  radius", " {az}\N{DEGREE SIGN}  {el}\N{DEGREE SIGN}  5cm") + "#end",
+    "row of units": table("azimuth,elevation,radius\nrad,rad,mm", "{az_rad},{el_rad},50"),
+    "other columns": table("note,radius,elevation,azimuth", '"a, b",0.05,{el},{az}') + ",,,\n",
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_tables_as_saved(tmp_path, form):
+    sphere = loaded(tmp_path, SAVED[form])
+    assert_octahedron(sphere)
+    assert sphere.rigid
+
+
+@given(st.permutations(range(6)), st.sampled_from(",;\t|"), st.sampled_from([0, 1]))
+def test_numbered_rows_come_in_any_order(tmp_path_factory, order, separator, first):
+    rows = [f"{k + first},{ANGLES[k, 0]},{ANGLES[k, 1]},0.05" for k in order]
+    text = "\n".join(["mic,azimuth,elevation,radius", *rows]).replace(",", separator)
+    assert_octahedron(loaded(tmp_path_factory.getbasetemp(), text))
+
+
+def test_an_open_sphere_is_named_in_a_column_or_above_the_header(tmp_path):
+    assert not loaded(tmp_path, table("azimuth,elevation,radius,baffle", "{az},{el},0.05,Open")).rigid
+    assert not loaded(tmp_path, "# baffle: open\n" + table()).rigid
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (table("phi,theta,r"), "azimuth, elevation, radius; or azimuth, colatitude, radius"),
+        (table().partition("\n")[2], "no header row"),
+        (table(row="{az},{colat},0.05"), "elevation runs from 0 to 180"),
+        (table("azimuth,colatitude,radius"), "colatitude runs from -90 to 90"),
+        (table(row="{az_rad},{el_rad},0.05"), "head the column azimuth (rad)"),
+        (table(row="{az},{el_rad},0.05"), "head the column elevation (rad)"),
+        (table("azimuth (rad),elevation,radius"), "Check the values and their unit"),
+        (table(row="{az},{el},5"), "radius (cm)"),
+        (table(row="{az},{el},-0.05"), "line 2: the radius must be above 0"),
+        (table(row="{az},{el},0,05"), "more values than columns"),
+        (table().replace("0,90,0.05", "0,90,0.08"), "capsule 5 is 0.08 m from the centre"),
+        (table().replace("\n180,", "\n#REF!,"), "line 4: azimuth is '#REF!'"),
+        (table().replace("\n180,", "\n90,"), "capsules 2 and 3 are in the same place"),
+        (table("channel,azimuth,elevation,radius", "{n}{n},{az},{el},0.05"), "skip or repeat"),
+        (table("azimuth,elevation,radius,baffle"), "baffle is empty"),
+        (table("azimuth,elevation,radius,baffle", "{az},{el},0.05,cardioid"), "convert the audio to Ambisonics"),
+        (table(row="{n}0,0,0.05"), "in one plane"),
+        ("\n".join(table().split()[:4]), "lists 3 capsules"),
+        (table() * 20_000, "larger than 1 MB"),
+        ("x" * 200_000, "far too long"),
+    ],
+    ids=lambda value: "" if "\n" in value or len(value) > 99 else value,
+)
+def test_a_doubtful_table_is_refused(tmp_path, text, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        loaded(tmp_path, text)
+
+
+def test_sofa_in_each_kind_of_coordinates(tmp_path):
+    radius = np.full((6, 1), 0.05)
+    assert_octahedron(sofa(tmp_path, 0.05 * OCTAHEDRON, Type="cartesian"))
+    assert_octahedron(sofa(tmp_path, np.hstack([ANGLES, radius])[..., None], Type="spherical"))
+    in_radians = np.hstack([np.radians(ANGLES), radius])
+    assert_octahedron(sofa(tmp_path, in_radians, Type="spherical", Units="radian, radian, metre"))
+
+
+@pytest.mark.parametrize(
+    ("angles", "details", "message"),
+    [
+        (np.radians(ANGLES), {}, "look like radians"),
+        ([0, 90] + ANGLES * [1, -1], {}, "elevations pass 90 degrees"),
+        (ANGLES * np.nan, {}, "not three numbers"),
+        (ANGLES, {"Type": "spherical harmonics"}, "Use --array ambix"),
+        (ANGLES, {"description": "Cardioid (Open Sphere)"}, "only omnidirectional"),
+    ],
+)
+def test_a_doubtful_sofa_file_is_refused(tmp_path, angles, details, message):
+    with pytest.raises(InputError, match=message):
+        sofa(tmp_path, np.c_[angles, np.full(6, 0.05)], **{"Type": "spherical"} | details)
+
+
+def test_a_file_that_is_not_sofa_is_refused(tmp_path):
+    (tmp_path / "mine.sofa").write_text(table())
+    with pytest.raises(InputError, match="Cannot read receiver positions"):
+        load_array(tmp_path / "mine.sofa")
+
+
+@pytest.mark.parametrize(("name", "order", "condition"), [("em32", 4, 1.06), ("em64", 6, 1.12), ("zylia", 3, 3.64)])
+def test_presets_have_their_known_condition_numbers(name, order, condition):
+    assert load_array(name).capsules == pytest.approx(capsules(name))
+    assert np.linalg.cond(load_array(name.upper()).sampling(order)) == pytest.approx(condition, abs=0.01)
+
+
+def test_inputs_that_a_device_needs():
+    needed = [inputs_needed(), inputs_needed("zylia"), inputs_needed("ambix"), inputs_needed("ambix", "3-18")]
+    assert needed == [32, 19, 4, 18]
