@@ -46,7 +46,8 @@ class Profile:
         if self.geometry != fingerprint(array) or len(self.channels) != array.channels:
             raise InputError(
                 f"The calibration profile is of another array ({self.array}, {len(self.channels)} capsules) than this "
-                f"one ({array.name}, {array.channels}). Leave it out, or make one with `rtdoa calibrate`."
+                f"one ({array.name}, {array.channels}). Name that array with --array, or make a profile for this one "
+                "with `rtdoa calibrate`."
             )
 
 
@@ -86,7 +87,7 @@ def profile_text(profile: Profile) -> str:
         f'geometry = "{profile.geometry}"',
         *mounting,
         f"frequencies = {listed(profile.frequencies, 0)}",
-        "# One line per capsule: the channel that it arrives on, and its errors at those frequencies in dB and degrees.",
+        "# One line per capsule: the channel that it arrives on, and its errors at each frequency in dB and degrees.",
         "capsules = [",
         *capsules,
         "]",

@@ -1,0 +1,106 @@
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+
+from rtdoa.cli.options import PATH, warn
+from rtdoa.errors import InputError
+from rtdoa.live.request import Request
+from rtdoa.outputs.files import whole_file
+from rtdoa.settings import PRESETS, parse_channels, parse_orientation
+
+LISTEN_S = 30
+_PICTURES = (".png", ".svg", ".pdf")
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=PATH)
+@click.option("--output", type=PATH, metavar="FILE", required=True, help="The profile, for --calibration.")
+@click.option("--plot", type=PATH, metavar="FILE", help="Draw the gains and phases in a .png, .svg or .pdf file.")
+@click.option("--overwrite", is_flag=True, help="Replace the profile and the plot if they exist.")
+@click.option(
+    "--direction",
+    "directions",
+    multiple=True,
+    metavar="AZIMUTH,ELEVATION",
+    help="Where in the room the first sound is, to find the mounting. Give it again for the second.",
+)
+@click.option("--orientation", metavar="YAW,PITCH,ROLL", help="The mounting, if you know it. Hanging: 0,0,180.")
+@click.option("--array", metavar="NAME", help=f"{', '.join(PRESETS)} or a geometry file.  [32 channels: em32]")
+@click.option("--channels", metavar="LIST", help="Which inputs are the capsules, such as 3-34.")
+@click.option("--device", metavar="NAME", help="Listen to this device.  [without PATHS: the only one that fits]")
+@click.option("--sample-rate", type=int, metavar="HZ", help="[default: the device's own]")
+@click.option("--seconds", type=float, metavar="S", help=f"How long to listen.  [default: {LISTEN_S}]")
+@click.option("--record", type=PATH, metavar="FILE", help="Keep what was heard in a new .w64 or .wav file.")
+def calibrate(
+    paths: tuple[Path, ...],
+    output: Path,
+    plot: Path | None,
+    overwrite: bool,
+    directions: tuple[str, ...],
+    orientation: str | None,
+    array: str | None,
+    channels: str | None,
+    device: str | None,
+    sample_rate: int | None,
+    seconds: float | None,
+    record: Path | None,
+) -> None:
+    """Find each capsule's gain and phase, swapped channels, and the mounting.
+
+    It needs speech, noise or claps from several places round the array, in recordings or live. The places need not be
+    known. With --orientation and no audio, it writes a profile that holds only the mounting.
+    """
+    from rtdoa.geometry import choose_array, inputs_needed
+    from rtdoa.lab.calibration import mounting, procedure, report, takes
+    from rtdoa.profile import profile_text
+
+    asks_for_live = any(option is not None for option in (device, sample_rate, seconds, record))
+    if paths and asks_for_live:
+        raise InputError("--device, --sample-rate, --seconds and --record are for a live capture. Leave them out.")
+    _check_outputs(output, plot, record, overwrite)
+    typed = None if orientation is None else parse_orientation(orientation)
+    stated = mounting.stated_directions(directions, typed is not None)
+    settings = {name: value for name, value in (("array", array), ("channels", channels)) if value is not None}
+    with ExitStack() as stack:
+        inputs = [*paths, Path(array or "")]
+        profile_file = stack.enter_context(whole_file(output, inputs))
+        plot_file = stack.enter_context(whole_file(plot, inputs)) if plot else None
+        if typed and not (paths or asks_for_live or directions):
+            listed = None if channels is None else parse_channels(channels)
+            model, numbers = choose_array(array, listed, inputs_needed(array, channels))
+            findings = procedure.Findings(procedure.ideal_profile(model, typed), numbers)
+        else:
+            if not paths:
+                paths = (record or Path(stack.enter_context(TemporaryDirectory())) / "capture.w64",)
+                length = LISTEN_S if seconds is None else seconds
+                request = Request(None, device, sample_rate, length, paths[0], settings=settings)
+                takes.capture(request, paths[0], _prompt(directions), lambda notice: click.echo(notice.text, err=True))
+            findings = procedure.calibrate(takes.Takes(paths, settings), stated, typed)
+        profile_file.write_text(profile_text(findings.profile), encoding="utf-8")
+        if plot_file:
+            report.plot_findings(findings, plot_file)
+
+    click.echo(report.findings_text(findings))
+    for warning in report.warnings(findings):
+        warn(warning)
+    if len(directions) == 1 and not typed:
+        warn("One direction cannot show if the array hangs upside down. If it does, add --orientation 0,0,180.")
+    click.echo(f"Wrote {output}. Use it with --calibration{', and the same --channels' * bool(channels)}.", err=True)
+
+
+def _check_outputs(output: Path, plot: Path | None, record: Path | None, overwrite: bool) -> None:
+    if plot and plot.suffix.lower() not in _PICTURES:
+        raise InputError(f"Cannot draw {plot}. End its name with one of {', '.join(_PICTURES)}.")
+    named = [path.resolve() for path in (output, plot, record) if path]
+    if len(set(named)) < len(named):
+        raise InputError("--output, --plot and --record name the same file. Give each its own.")
+    for path in (output, plot):
+        if path and path.is_file() and not overwrite:
+            raise InputError(f"{path} exists. Choose another name, or add --overwrite.")
+
+
+def _prompt(directions: tuple[str, ...]) -> str:
+    begin = f" Begin at {', then go to '.join(directions)}." if directions else ""
+    return f"Talk or clap from 4 or more places round the array, for a few seconds at each.{begin}"

@@ -1,0 +1,1 @@
+"""Blind calibration: from ordinary recordings to a profile. `procedure.calibrate` runs the steps."""

@@ -1,0 +1,100 @@
+"""How the array is mounted, from where it hears sounds whose directions in the room are stated."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from rtdoa.audio.files import Recording
+from rtdoa.audio.sidecar import captured_blocks
+from rtdoa.errors import InputError
+from rtdoa.localizer import Localizer
+from rtdoa.sphere.directions import (
+    angle_between,
+    from_azimuth_elevation,
+    rotation_from_yaw_pitch_roll,
+    tangents,
+    to_azimuth_elevation,
+)
+
+WITHIN_S = 120  # of a recording's start
+NARROWEST, MOST_MISMATCH, STEEPEST, MOST_TILT = 30, 15, 70, 45  # degrees
+
+
+def stated_directions(texts: Sequence[str], is_typed: bool) -> list[np.ndarray]:
+    """Unit vectors of the command line's AZIMUTH,ELEVATION. Refuses those that cannot fix a mounting."""
+    stated = [_direction(text) for text in texts]
+    if len(stated) > 2:
+        raise InputError(f"--direction is given {len(stated)} times. State one direction or two.")
+    if len(stated) == 2 and is_typed:
+        raise InputError("Two directions fix the mounting by themselves. Leave out --orientation or a --direction.")
+    if len(stated) == 2 and not NARROWEST <= (apart := angle_between(*stated)) <= 180 - NARROWEST:
+        raise InputError(
+            f"The two directions are {apart:.0f} degrees apart, which leaves the turn about them open. "
+            f"Choose two that are {NARROWEST} to {180 - NARROWEST} degrees apart."
+        )
+    if len(stated) == 1 and abs(to_azimuth_elevation(stated[0])[1]) > STEEPEST:
+        raise InputError("A sound straight above or below does not show the yaw. Choose one nearer the horizon.")
+    return stated
+
+
+def first_places(recordings: Sequence[Recording], count: int, **settings: Any) -> np.ndarray:
+    """(count, 3) in the array's frame: the first place of each recording, or the first places of a single one."""
+    heard = [_places(recording, settings) for recording in recordings[:count]]
+    found = heard[0][:count] if len(recordings) == 1 else [place for places in heard for place in places[:1]]
+    if len(found) < count:
+        raise InputError(
+            f"Heard {len(found)} of the {count} stated directions in the first {WITHIN_S} s. "
+            "Begin with a few seconds of sound from each of them, in the order given, and pause in between."
+        )
+    return np.array(found)
+
+
+def orientation_from(heard: np.ndarray, stated: np.ndarray, typed: Sequence[float]) -> tuple[float, ...]:
+    """Yaw, pitch and roll that take the heard directions to the stated ones.
+
+    One direction leaves the turn about itself open. The typed mounting is then turned about the vertical, and tilted.
+    """
+    if len(stated) == 2:
+        if abs(angle_between(*heard) - angle_between(*stated)) > MOST_MISMATCH:
+            raise InputError(
+                f"The first two places that were heard are {angle_between(*heard):.0f} degrees apart, but the stated "
+                f"directions {angle_between(*stated):.0f}. Check them, and begin with sound from those two."
+            )
+        return yaw_pitch_roll(Rotation.align_vectors(stated, heard)[0].as_matrix())
+    rough = rotation_from_yaw_pitch_roll(*typed)
+    seen = rough @ heard[0]
+    if (tilt := abs(to_azimuth_elevation(seen)[1] - to_azimuth_elevation(stated[0])[1])) > MOST_TILT:
+        raise InputError(
+            f"The sound's elevation is {tilt:.0f} degrees from the stated one. State a second direction, or say how "
+            "the array hangs with --orientation, such as 0,0,180."
+        )
+    before, after = (np.vstack([direction, tangents(direction)]) for direction in (seen, stated[0]))
+    return yaw_pitch_roll(after.T @ before @ rough)
+
+
+def yaw_pitch_roll(rotation: np.ndarray) -> tuple[float, ...]:
+    """The inverse of `rotation_from_yaw_pitch_roll`."""
+    yaw, pitch = map(float, to_azimuth_elevation(rotation[:, 0]))
+    _, cos, sin = rotation[:, 1] @ rotation_from_yaw_pitch_roll(yaw, pitch, 0)
+    return yaw, pitch, float(np.degrees(np.arctan2(sin, cos)))
+
+
+def _direction(text: str) -> np.ndarray:
+    with suppress(ValueError):
+        azimuth, elevation = map(float, text.split(","))
+        if abs(azimuth) <= 360 and abs(elevation) <= 90:
+            return from_azimuth_elevation(azimuth, elevation)
+    raise InputError(f"Cannot read the direction {text!r}. Give AZIMUTH,ELEVATION in degrees, such as 90,10.")
+
+
+def _places(recording: Recording, settings: dict[str, Any]) -> list[np.ndarray]:
+    """In the order in which they began to sound, without the brief ones."""
+    localizer = Localizer(sample_rate=recording.sample_rate, inputs=recording.channels, vad=False, **settings)
+    for block, start_time in captured_blocks(recording, end=WITHIN_S):
+        localizer.process(block, start_time)
+    sources = sorted(localizer.summary(), key=lambda source: source.id)
+    least_s = min(1, max((source.active_s for source in sources), default=0) / 4)
+    return [from_azimuth_elevation(one.azimuth, one.elevation) for one in sources if one.active_s >= least_s]

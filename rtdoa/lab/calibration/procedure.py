@@ -1,0 +1,153 @@
+"""The steps of a calibration, and what it refuses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from rtdoa.errors import InputError
+from rtdoa.features.aperture import aperture_of
+from rtdoa.features.stft import UPDATE_S
+from rtdoa.lab.calibration.excerpts import best_excerpts
+from rtdoa.lab.calibration.mounting import first_places, orientation_from
+from rtdoa.lab.calibration.responses import Fit, fit_responses, places
+from rtdoa.lab.calibration.shrinkage import credible_errors
+from rtdoa.lab.calibration.survey import Survey
+from rtdoa.lab.calibration.takes import Takes
+from rtdoa.profile import Profile, fingerprint, profile_text
+from rtdoa.sphere.arrays import Array, Sphere, supported_order
+
+SHORTEST_S = 1.0
+FEWEST_PLACES = 3
+MOST_MISFIT = 1.6  # twice as much while muffled capsules may still be among the rest
+CLEAR = 0.15  # the clarity from which an update counts towards a place
+MUFFLED_DB = 12  # from a capsule's loudest frequency to its faintest
+_DB = 20 / np.log(10)
+_HOW = "Record speech, noise or claps from 4 or more places round the array, 1 to 2 m away, a few seconds from each."
+
+
+@dataclass(frozen=True)
+class Findings:
+    profile: Profile
+    inputs: tuple[int, ...]  # the input of each of the array's channels
+    faults: dict[int, str] = field(default_factory=dict)  # by capsule, counted from 0; those are left uncorrected
+    places: np.ndarray = field(default_factory=lambda: np.zeros((0, 3)))  # in the array's frame
+    has_gains: bool = False
+
+
+def ideal_profile(array: Array, orientation: tuple[float, ...] | None = None) -> Profile:
+    flat = np.zeros((array.channels, 1))
+    channels = tuple(range(1, array.channels + 1))
+    return Profile(array.name, fingerprint(array), np.array([1000.0]), flat, flat, channels, orientation)
+
+
+def calibrate(
+    takes: Takes, stated: Sequence[np.ndarray] = (), orientation: tuple[float, ...] | None = None
+) -> Findings:
+    """`stated` holds the directions in the room of the first sounds, and `orientation` a typed mounting."""
+    if takes.seconds < SHORTEST_S:
+        raise InputError(f"The audio lasts only {takes.seconds:.1f} s. {_HOW}")
+    if isinstance(takes.array, Sphere):
+        findings = _capsules(takes, takes.array)
+        if not (findings.has_gains or len(stated)):
+            count = len(findings.places)
+            raise InputError(f"Clear sound comes from only {count} {'place' if count == 1 else 'places'}. {_HOW}")
+    elif len(stated) or orientation:
+        findings = Findings(ideal_profile(takes.array), takes.inputs)
+    else:
+        raise InputError(
+            "Ambisonics has no capsules to calibrate. Use the capsules' own signals, or set only the mounting, "
+            "with --direction or --orientation."
+        )
+    if len(stated):
+        with TemporaryDirectory() as folder:
+            unmounted = Path(folder) / "profile.toml"
+            unmounted.write_text(profile_text(findings.profile), encoding="utf-8")
+            heard = first_places(takes.recordings, len(stated), calibration=unmounted, **takes.settings)
+        orientation = orientation_from(heard, np.array(stated), orientation or (0, 0, 0))
+    return replace(findings, profile=replace(findings.profile, orientation=orientation))
+
+
+def _capsules(takes: Takes, array: Sphere) -> Findings:
+    survey = Survey(array, takes.frequencies, takes.spectra("Checking the channels"))
+    _check_quality(survey, takes)
+    by_channel = survey.faults()
+    channels = survey.wiring(_working(array, by_channel))
+    faults = {capsule: by_channel[channel] for capsule, channel in enumerate(channels) if channel in by_channel}
+    rough = survey.rough_gains()[channels]
+
+    # A muffled capsule shows only in the fit, which is then made again without it.
+    while True:
+        working = _working(array, faults)
+        misfit = survey.misfit(channels, working[np.argsort(channels)])
+        if misfit > 2 * MOST_MISFIT:
+            raise _unfitting(array)
+        rest = replace(array, capsules=array.capsules[working])
+        correction = np.divide(1, rough, out=np.zeros(array.channels), where=working).astype("f4")[:, None, None]
+        spectra = (update[channels] * correction for update in takes.spectra("Finding direct sound"))
+        excerpts = best_excerpts(spectra, aperture_of(array, tuple(takes.frequencies), frozenset(faults)))
+        if excerpts is None:
+            raise _unclear(array)
+        fit = fit_responses(rest, takes.frequencies, excerpts)
+        ripple = _DB * np.ptp(fit.errors.real - np.median(fit.errors.real, 1, keepdims=True), axis=0)
+        if ripple.max() < MUFFLED_DB:
+            break
+        worst = ripple >= max(MUFFLED_DB, 0.7 * ripple.max())  # the others may only be reflecting these
+        faults |= {int(capsule): "muffled" for capsule in np.flatnonzero(working)[worst]}
+
+    if misfit > MOST_MISFIT:
+        raise _unfitting(array)
+    heard = _clear_places(fit)
+    if not len(heard):
+        raise _unclear(array)
+    profile = replace(ideal_profile(array), channels=tuple(int(channel) + 1 for channel in channels))
+    if len(heard) < FEWEST_PLACES:
+        return Findings(profile, takes.inputs, faults, heard)
+    errors = np.zeros((array.channels, len(fit.knots)), complex)
+    errors[working] = credible_errors(rest, replace(fit, errors=fit.errors + np.log(np.abs(rough[working])))).T
+    phases = np.fmod(np.degrees(errors.imag) + 180 * (working & (rough < 0))[:, None], 360)
+    profile = replace(profile, frequencies=fit.knots, gains_db=_DB * errors.real, phases=phases)
+    return Findings(profile, takes.inputs, faults, heard, has_gains=True)
+
+
+def _check_quality(survey: Survey, takes: Takes) -> None:
+    if survey.updates * UPDATE_S < takes.seconds / 2 - UPDATE_S * len(takes.recordings):
+        raise InputError("Most of the audio is clipped. Lower the gain, and record again.")
+    if survey.is_silent:
+        raise InputError("Most channels are silent. Check the array's cable and power, and --channels.")
+    if survey.is_noise:
+        raise InputError(f"The channels hold mostly their own noise, and too little sound. {_HOW}")
+
+
+def _working(array: Sphere, faults: dict[int, str]) -> np.ndarray:
+    """A mask. Refuses an array of which too little is left."""
+    working = ~np.isin(np.arange(array.channels), list(faults))
+    if working.mean() < 0.5 or not supported_order(array.sampling(1)[working]):
+        raise InputError(
+            f"{len(faults)} of the {array.channels} channels are dead, noisy or unlike any capsule of {array.name}. "
+            "Check --array, --channels and the cables."
+        )
+    return working
+
+
+def _clear_places(fit: Fit) -> np.ndarray:
+    clear = fit.clarity > CLEAR
+    directions, masses = fit.directions[clear], fit.masses[clear]
+    place = places(directions, masses)
+    sums = [masses[place == k] @ directions[place == k] for k in np.flatnonzero(np.bincount(place) >= 3)]
+    return np.reshape([total / np.linalg.norm(total) for total in sums], (-1, 3))
+
+
+def _unfitting(array: Sphere) -> InputError:
+    return InputError(
+        f"The channels do not fit {array.name}, and swapping some does not mend that. They may be Ambisonics, another "
+        "array, or all out of order. Check --array and --channels."
+    )
+
+
+def _unclear(array: Sphere) -> InputError:
+    return InputError(
+        f"No sound comes from a clear direction, as {array.name} would hear it. Check --array and --channels. {_HOW}"
+    )

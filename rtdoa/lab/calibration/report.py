@@ -1,0 +1,101 @@
+"""What a calibration found, as text and as a picture."""
+
+from pathlib import Path
+
+import numpy as np
+
+from rtdoa.lab.calibration.procedure import FEWEST_PLACES, Findings
+from rtdoa.profile import Profile
+from rtdoa.sphere.directions import rotation_from_yaw_pitch_roll, to_azimuth_elevation
+
+NOTABLE_DB, NOTABLE_DEGREES = 1.0, 10.0
+_SHOWN_HZ = np.array([1000.0, 4000.0])
+
+
+def findings_text(findings: Findings) -> str:
+    profile = findings.profile
+    inputs = _inputs(findings)
+    lines = [f"Array: {profile.array}, {len(inputs)} channels"]
+    if len(findings.places):
+        mounted = findings.places @ rotation_from_yaw_pitch_roll(*(profile.orientation or (0, 0, 0))).T
+        heard = ", ".join(f"({round(az)}, {round(el)})" for az, el in zip(*to_azimuth_elevation(mounted), strict=True))
+        moved = [
+            f"capsule {k + 1} is on channel {inputs[k]}"
+            for k, channel in enumerate(profile.channels)
+            if channel != k + 1
+        ]
+        lines += [f"Places heard (azimuth, elevation): {heard}", f"Wiring: {'; '.join(moved) or 'in order'}"]
+    if profile.orientation:
+        yaw, pitch, roll = (round(angle, 1) + 0.0 for angle in profile.orientation)
+        lines.append(f"Mounting: yaw {yaw:.1f}, pitch {pitch:.1f}, roll {roll:.1f}")
+    if not findings.has_gains:
+        why = f", as that takes sound from {FEWEST_PLACES} places" if len(findings.places) else ""
+        return "\n".join([*lines, f"Gains and phases: not estimated{why}"])
+
+    shown = np.minimum(_SHOWN_HZ, profile.frequencies[-1])
+    responses = profile.responses(shown)
+    gains, phases = 20 * np.log10(np.abs(responses)), np.degrees(np.angle(responses))
+    inverted = _inverted(profile)
+    lines += [
+        "Errors against the median capsule:",
+        f"{'':16}" + "".join(f"{f'at {frequency:.0f} Hz':>18}" for frequency in shown),
+        "capsule  channel" + "       dB  degrees" * len(shown),
+    ]
+    for k, channel in enumerate(inputs):
+        if k in findings.faults:
+            cells = f"    {findings.faults[k]}: left as it is"
+        else:
+            cells = "".join(f"{gain:+z9.1f}{phase:+z9.0f}" for gain, phase in zip(gains[k], phases[k], strict=True))
+        lines.append(f"{k + 1:7}{channel:9}{cells}{'  inverted' * bool(inverted[k])}")
+    return "\n".join(lines)
+
+
+def warnings(findings: Findings) -> list[str]:
+    inputs = _inputs(findings)
+    texts = [
+        f"Channel {inputs[capsule]} is {kind}, and was left out. Calibrate again when it is mended."
+        for capsule, kind in sorted(findings.faults.items())
+    ]
+    if np.mean(np.array(inputs) != findings.inputs) > 0.25:
+        texts.append("With so many channels moved, a mirror image may fit too. Check with sounds from known sides.")
+    return texts
+
+
+def plot_findings(findings: Findings, path: Path) -> None:
+    """Gain and phase for each capsule and frequency."""
+    from matplotlib.figure import Figure
+
+    profile = findings.profile
+    inverted = _inverted(profile)
+    phases = (profile.phases - 180 * inverted[:, None] + 180) % 360 - 180
+    notes = {k: f"on {number}" for k, number in enumerate(_inputs(findings)) if profile.channels[k] != k + 1}
+    for k, note in (*findings.faults.items(), *((int(k), "inverted") for k in np.flatnonzero(inverted))):
+        notes[k] = f"{note}, {notes[k]}" if k in notes else note
+    capsules = np.arange(len(phases))
+    faulty = np.isin(capsules, list(findings.faults))[:, None] & np.ones(phases.shape, bool)
+
+    figure = Figure((max(9, 0.28 * len(capsules)), 6.5), layout="constrained")
+    figure.suptitle(f"Capsule errors of {profile.array}, against the median capsule", parse_math=False)
+    panels = (profile.gains_db, "Gain (dB)", NOTABLE_DB), (phases, "Phase (degrees)", NOTABLE_DEGREES)
+    for axes, (values, label, least) in zip(figure.subplots(2, sharex=True), panels, strict=True):
+        reach = max(float(np.abs(values).max()), least)
+        image = axes.imshow(
+            np.ma.array(values, mask=faulty).T, "RdBu_r", vmin=-reach, vmax=reach, aspect="auto", origin="lower"
+        )
+        figure.colorbar(image, label=label, pad=0.01)
+        axes.set_facecolor("0.6")
+        axes.set_yticks(range(len(profile.frequencies)), [f"{hertz:.0f}" for hertz in profile.frequencies])
+        axes.set_ylabel("Frequency (Hz)")
+    axes.set_xticks(capsules, [str(k + 1) for k in capsules], fontsize=8)
+    axes.set_xlabel("Capsule")
+    figure.axes[0].secondary_xaxis("top").set_xticks(list(notes), list(notes.values()), rotation=90, fontsize=8)
+    figure.savefig(path, dpi=120)
+
+
+def _inputs(findings: Findings) -> list[int]:
+    """The input on which each capsule arrives."""
+    return [findings.inputs[channel - 1] for channel in findings.profile.channels]
+
+
+def _inverted(profile: Profile) -> np.ndarray:
+    return np.cos(np.radians(profile.phases[:, 0])) < 0
