@@ -24,7 +24,13 @@ from rtdoa.lab.simulate import Course, Emitter, Scene, render
 from rtdoa.lab.sounds import SOUNDS, read_clip
 from rtdoa.profile import Profile, profile_text
 from rtdoa.sphere.arrays import plane_wave_response
-from rtdoa.sphere.directions import angle_between, from_azimuth_elevation, rotation_from_yaw_pitch_roll, unit
+from rtdoa.sphere.directions import (
+    angle_between,
+    fibonacci_grid,
+    from_azimuth_elevation,
+    rotation_from_yaw_pitch_roll,
+    unit,
+)
 
 RATE = 16000
 EM32 = load_array("em32")
@@ -90,14 +96,15 @@ class Bench:
         takes = [self.measured(k, rt60, SECONDS_EACH, 7 * draw + n, self.known) for n, k in enumerate(indices)]
         return np.concatenate(takes)
 
-    def simulated_walk(self, sound: str, rt60: float, draw: int) -> np.ndarray:
-        takes, rng = [], np.random.default_rng(draw)
+    def simulated_walk(self, sound: str, rt60: float, draw: int, height: float = CENTRE[2]) -> np.ndarray:
+        takes, rng, centre = [], np.random.default_rng(draw), np.r_[CENTRE[:2], height]
         for n, direction in enumerate(walk(draw)):
             samples = SECONDS_EACH * RATE
             dry = self.speech(SECONDS_EACH, 7 * draw + n) if sound == "speech" else SOUNDS[sound](samples, RATE, rng)
-            source = Emitter(dry, Course.still(CENTRE + rng.uniform(1.2, 2) * direction))
+            place = centre + rng.uniform(1.2, 2) * direction
+            source = Emitter(dry, Course.still(np.maximum(place, height / 2)))
             takes.append(
-                render(Scene(EM32, Room(SIZE, rt60), Course.still(CENTRE), (source,), SECONDS_EACH, seed=n))[0]
+                render(Scene(EM32, Room(SIZE, rt60), Course.still(centre), (source,), SECONDS_EACH, seed=n))[0]
             )
         return np.concatenate(takes)
 
@@ -156,6 +163,20 @@ def recovery(bench: Bench) -> None:
         print(f"| {array} | {sound} | {rt60} | {spread(left)} | {swaps} of {DRAWS} | {spread(own)} |", flush=True)
 
 
+def harm(bench: Bench) -> None:
+    """Ideal capsules, calibrated in a room and then tested in free field."""
+    print("\n| Ideal array calibrated | Profile | Without it | With it |")
+    for height in (1.2, 0.15):
+        profiles = [bench.profile(bench.simulated_walk("speech", 0.4, draw, height)) for draw in range(DRAWS)]
+        rows = []
+        for n, direction in enumerate(fibonacci_grid(20)):
+            source = Emitter(bench.speech(2, n), Course.still(np.full(3, 5) + 2 * direction))
+            audio = render(Scene(EM32, Room((10, 10, 10), 0), Course.still((5, 5, 5)), (source,), 2, seed=n))[0]
+            rows.append([bench.misses(audio, direction, one, "fused") for one in (None, profiles[n % DRAWS])])
+        size, (before, after) = spread([one.responses(JUDGED_HZ) for one in profiles]), np.mean(rows, 0)
+        print(f"| {height} m above a hard floor | {size} | {before:.2f} | {after:.2f} |", flush=True)
+
+
 def mounting(bench: Bench) -> None:
     """The room's frame is turned at random against the array's, and the first two places are stated in it."""
     misses = []
@@ -198,5 +219,6 @@ if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
         bench = Bench(Path(sys.argv[1]), Path(scratch))
         recovery(bench)
+        harm(bench)
         mounting(bench)
         benefit(bench)

@@ -45,8 +45,8 @@ class Profile:
     def check_fits(self, array: Array) -> None:
         if self.geometry != fingerprint(array) or len(self.channels) != array.channels:
             raise InputError(
-                f"The calibration profile is of another array ({self.array}, {len(self.channels)} capsules) than this "
-                f"one ({array.name}, {array.channels}). Name that array with --array, or make a profile for this one "
+                f"The calibration profile is of another array ({self.array}, {len(self.channels)} capsules): its "
+                f"geometry is not that of {array.name}. Name that array with --array, or make a profile for this one "
                 "with `rtdoa calibrate`."
             )
 

@@ -48,9 +48,9 @@ VERSION_1 = Path(__file__).parent / "fixtures" / "profile-version-1.toml"
 
 
 @cache
-def walk(sound="speech", rt60=0.4):
+def walk(sound="speech", rt60=0.4, height=1.2):
     """Two seconds from each place, in a simulated room."""
-    centre, rng, takes = np.array([3.1, 2.4, 1.2]), np.random.default_rng(0), []
+    centre, rng, takes = np.array([3.1, 2.4, height]), np.random.default_rng(0), []
     for number, place in enumerate(PLACES):
         dry = dry_speech(2, RATE, number) if sound == "speech" else SOUNDS[sound](2 * RATE, RATE, rng)
         source = Emitter(dry, Course.still(centre + 1.5 * direction(*place)))
@@ -130,6 +130,13 @@ def test_leaves_a_good_array_as_it_is(rt60):
     assert np.abs(profile.phases).max() < 2.5
     assert "Wiring: in order" in result.stdout
     assert "Warning" not in result.stderr
+
+
+def test_a_hard_surface_under_the_array_is_not_taken_for_capsule_errors():
+    profile, _ = calibrated(walk("speech", 0.4, 0.15))
+    elsewhere = free_walk([(130, 30)])
+    assert error(located(elsewhere, calibration="profile.toml"), direction(130, 30)) < 0.7
+    assert spread(profile.responses(JUDGED_HZ))[1] < 2.5
 
 
 def test_profile_mends_a_miswired_array():
@@ -272,6 +279,7 @@ POOR = {
     "from only 1 place": lambda: walk()[: 2 * RATE],
     "No sound comes from a clear direction": diffuse_noise,
     "do not fit em32": lambda: walk()[:, np.random.default_rng(0).permutation(32)],
+    "copies of each other": lambda: walk()[:, [0] * 32],
     "--array ambix": lambda: walk()[:, :25],
 }
 

@@ -126,7 +126,7 @@ def _working(array: Sphere, faults: dict[int, str]) -> np.ndarray:
     working = ~np.isin(np.arange(array.channels), list(faults))
     if working.mean() < 0.5 or not supported_order(array.sampling(1)[working]):
         raise InputError(
-            f"{len(faults)} of the {array.channels} channels are dead, noisy or unlike any capsule of {array.name}. "
+            f"{len(faults)} of the {array.channels} channels are dead, noisy, muffled or copies of each other. "
             "Check --array, --channels and the cables."
         )
     return working

@@ -51,8 +51,10 @@ class Survey:
     def faults(self) -> dict[int, str]:
         """By channel, counted from 0."""
         noisy = self.noise > min(max(NOISIEST * np.median(self.noise), 0.02), 0.9)
+        copied = np.sum(np.abs(self._coherence).min(0) > 1 - 1e-6, 1) > 1
         dead = self.levels < 10 ** (FAINTEST_DB / 20)
-        return {int(channel): "dead" if dead[channel] else "noisy" for channel in np.flatnonzero(noisy | dead)}
+        kinds = (noisy, "noisy"), (copied, "the same as another"), (dead, "dead")
+        return {int(channel): kind for found, kind in kinds for channel in np.flatnonzero(found)}
 
     def rough_gains(self) -> np.ndarray:
         """Each channel's level, negative if it is inverted."""
