@@ -64,8 +64,8 @@ def settings_for(job: Job) -> dict[str, Any]:
 
 def mounted(truth: Truth, settings: dict[str, Any]) -> Truth:
     """Truth in the array's frame, turned into the frame of the results under these settings."""
-    angles = settings["orientation"]
-    if angles is None and settings["calibration"]:
+    angles = settings.get("orientation")
+    if angles is None and settings.get("calibration"):
         angles = read_profile(Path(settings["calibration"])).orientation
     rotation = rotation_from_yaw_pitch_roll(*parse_orientation(angles or (0, 0, 0)))
     return replace(truth, directions=truth.directions @ rotation.T)

@@ -75,6 +75,12 @@ def test_estimates_of_other_tools(kind):
     assert (line["azimuth_bias"], line["detection"], line["latency_s"]) == pytest.approx((4, 0.5, 0.18))
 
 
+def test_an_empty_file_of_estimates_is_a_warning():
+    result = command("evaluate", "talk.wav", "--truth", "0,0", "--estimates", saved(""), "--format", "jsonl")
+    assert json.loads(result.stdout)["detection"] == 0
+    assert "has no estimate" in result.stderr
+
+
 def test_start_and_end_limit_what_is_scored():
     estimates = "--estimates", saved(OTHER_TOOLS["table"])
     [line] = json_lines("evaluate", "talk.wav", "--truth", "-40,20", *estimates, "--start", 0.3, "--end", 0.6)
@@ -111,7 +117,7 @@ def test_waypoints_are_joined_the_short_way_round():
 
 
 def test_sources_have_their_own_times_and_names():
-    text = "time,talker,azimuth,elevation\n0,Ann,10,0\n1,Ann,20,0\n0.5,Bo,-90,0\n"
+    text = "time,talker,azimuth,elevation\n0,Ann,10,0\n1,ann.,20,0\n0.5,Bo,-90,0\n"
     assert azimuths_at(text, 0.2, 0.8) == [[12, 18], [None, -90]]
 
 
@@ -133,7 +139,7 @@ def test_a_source_is_silent_where_a_dense_table_leaves_its_rows_out():
         ("azimuth,elevation\n40,110\n", "line 2: the elevation lies beyond 90"),
         ("azimuth,elevation\nleft,0\n", "line 2: azimuth is 'left'"),
         ("when,azimuth,elevation\n0,40,0\n", "the column 'when', but neither time"),
-        ("time (frames),azimuth,elevation\n0,40,0\n", "not in seconds"),
+        ("time (frames),azimuth,elevation\n0,40,0\n", "in frames, not in seconds"),
         ("time,azimuth,elevation\n0,40,0\n0,90,0\n", "line 3: one source has two directions"),
         ("time,azimuth,elevation\n5000,40,0\n6000,40,0\n", "the truth has no time"),
         ("time,azimuth,elevation,active\n0,40,0,maybe\n", "line 2: active is 'maybe'"),

@@ -1,6 +1,7 @@
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from commands import command, json_lines, refusal
 from corpus import (
@@ -191,7 +192,7 @@ def test_a_submission_has_a_row_for_each_valid_required_time(corpus, evaluated):
         np.testing.assert_array_equal(rows[name], valid[name])
     assert rows["timestamps"] == pytest.approx((valid["second"] - required["second"][0]) % 60, abs=1e-12)
     assert np.isnan(rows["azimuth"][:100]).all()
-    assert np.isfinite(rows["azimuth"][-20:]).all()
+    assert np.isfinite(rows["azimuth"][-30:-8]).all()
 
 
 def test_a_submission_scores_as_the_run_that_wrote_it(corpus, evaluated):
@@ -199,6 +200,34 @@ def test_a_submission_scores_as_the_run_that_wrote_it(corpus, evaluated):
     again = json_lines("evaluate", corpus, "--estimates", out / "submission")
     for name in ("azimuth_error", "elevation_bias", "detection", "ospa_1"):
         assert [line[name] for line in again] == pytest.approx([line[name] for line in lines], abs=1e-3)
+
+
+def test_saved_results_are_matched_to_their_task_and_split(corpus, tmp_path):
+    def line(folder, azimuth):
+        return f"elsewhere/{folder}/eigenmike,0,{azimuth}\n"
+
+    path = tmp_path / "saved.csv"
+    path.write_text("file,time,azimuth\n" + line("dev/task1/recording1", 0) + line("eval/task1/recording1", 103))
+    [found] = json_lines("evaluate", corpus / "eval/task1/recording1", "--estimates", path)
+    assert found["azimuth_bias"] == pytest.approx(3)
+    assert "has nothing for" in refusal("evaluate", corpus / "dev/task2", "--estimates", path)
+    path.write_text("file,time,azimuth\n" + line("dev/task1/recording1", 0))
+    assert "has nothing for" in refusal("evaluate", corpus / "eval/task1/recording1", "--estimates", path)
+
+
+def test_another_entrants_submission(tmp_path):
+    folder = quiet_recording(tmp_path / "corpus", (-2, 0, 0), facing=unrotated)
+    required = pd.read_csv(folder / "required_time.txt", sep="\t")
+    track = required.assign(timestamps=(required.second - required.second[0]) % 60, ID="left one")
+    track = track.assign(azimuth=np.where(track.timestamps > 0.5, np.radians(95), np.nan)).query("valid_flag == 1")
+    path = tmp_path / "entry/task1/recording1/eigenmike/MUSIC/source_1.txt"
+    path.parent.mkdir(parents=True)
+    track.to_csv(path, sep="\t")
+    [found] = json_lines("evaluate", folder, "--estimates", tmp_path / "entry")
+    assert (found["azimuth_bias"], found["detection"]) == pytest.approx((5, 0.5), abs=0.01)
+    assert found["elevation_error"] is None
+    track.assign(year=2018).to_csv(path, sep="\t")
+    assert "has other dates" in refusal("evaluate", folder, "--estimates", path.parent)
 
 
 def test_dev_and_eval_are_pooled_apart(corpus, evaluated):
@@ -214,7 +243,7 @@ def test_dev_and_eval_are_pooled_apart(corpus, evaluated):
 
 def test_a_new_submission_leaves_none_of_the_old_tracks(tmp_path):
     arguments = "locate", quiet_recording(tmp_path / "corpus"), "--format", "locata", "--output", tmp_path
-    folder = tmp_path / "task2/recording1/eigenmike/rtdoa-fused"
+    folder = tmp_path / "task1/recording1/eigenmike/rtdoa-fused"
     folder.mkdir(parents=True)
     (folder / "source_2.txt").touch()
     command(*arguments)

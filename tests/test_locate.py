@@ -111,6 +111,11 @@ def test_bad_samples_and_a_bad_header_are_warnings(talk):
         rtdoa.summarize(audio, RATE)
 
 
+def test_live_tells_of_a_bad_header_too(talk):
+    talk.write_bytes(talk.read_bytes()[: -96 * RATE])
+    assert "says 1.20 s, but the file holds 0.20 s" in run("live", talk).stderr
+
+
 def test_a_dead_capsule_is_a_warning(talk):
     soundfile.write(talk, plane_wave_speech(40, 20, 3, RATE) * (np.arange(32) != 6), RATE, "FLOAT")
     result = command("locate", talk, "--summary", "--format", "jsonl")
@@ -288,7 +293,9 @@ def test_six_directions_in_every_format(tmp_path):
         for name, angles in found.items():
             assert direction(*np.array(angles)[-1]) @ direction(azimuth, elevation) > np.cos(np.radians(3)), name
         command("locate", folder, "--format", "locata", "--output", tmp_path / "out")
-        last = read_rows(tmp_path / f"out/task1/recording{number}/eigenmike/rtdoa-fused/source_1.txt")[-1]
+        last = read_rows(tmp_path / f"out/task1/recording{number}/eigenmike/rtdoa-fused/source_1.txt")[
+            -8
+        ]  # within the audio
         assert last["elevation"] == pytest.approx(tilt, abs=0.05)
         assert abs(np.exp(1j * last["azimuth"]) - np.exp(1j * turn)) * np.sin(tilt) < 0.05
 

@@ -1,16 +1,24 @@
 """Tables of directions that people write or other tools save: ground truth, and estimates."""
 
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path, PureWindowsPath
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from rtdoa.errors import InputError
 from rtdoa.tables import Table, read_table
 
-LARGEST_BYTES = 200_000_000  # about ten hours of four sources
+Row = TypeVar("Row")
+Content = TypeVar("Content")
+
+MOST_MEGABYTES = 200  # about ten hours of simulated truth for four sources
 
 _ALIASES = {
     "time": ("t", "seconds", "timestamp"),
@@ -22,47 +30,65 @@ _ALIASES = {
     "active": ("activity", "vad"),
     "file": ("filename", "recording"),
 }
+_SECONDS = {"s": 1, "sec": 1, "ms": 1e-3, "msec": 1e-3, "milliseconds": 1e-3, "min": 60, "minutes": 60}
+_DEGREES = {"deg": 1, "degrees": 1} | dict.fromkeys(("rad", "radian", "radians"), 180 / np.pi)
 _FLAGS = {"1": True, "true": True, "yes": True, "y": True, "0": False, "false": False, "no": False, "n": False}
 _MISSING = ("", "nan", "na", "n/a", "null", "none")
 
 
-def check_size(path: Path) -> None:
-    if path.is_file() and path.stat().st_size > LARGEST_BYTES:
-        raise InputError(f"{path} is larger than the limit of {LARGEST_BYTES // 10**6} MB. Split it.")
+class ByFile(Generic[Row]):
+    """Rows under the names of the recordings that they are about. Files may have moved since they were listed."""
+
+    def __init__(self, listed_in: Path, named_rows: Iterable[tuple[str, Row]]) -> None:
+        self._listed_in = listed_in
+        self._by_ending: dict[str, dict[tuple[str, ...], list[Row]]] = {}
+        for name, group in groupby(named_rows, itemgetter(0)):
+            parts = PureWindowsPath(_plain(name)).parts[::-1] or ("",)  # takes either kind of slash
+            self._by_ending.setdefault(parts[0], {}).setdefault(parts, []).extend(row for _, row in group)
+
+    def of(self, recording: Path) -> list[Row]:
+        """The rows under the name that shares the longest ending with the recording's path."""
+        own = [_plain(part) for part in reversed(recording.resolve().parts)]
+        named = self._by_ending.get(own[0]) or self._by_ending.get(_plain(recording.stem), {})
+        # Every LOCATA folder ends alike, so there the recording, the task and the split must agree too.
+        needed = 2 if "eigenmike" in own[0] else 0
+        named = {parts: rows for parts, rows in named.items() if {*own[3:4], *parts[3:4]} != {"dev", "eval"}}
+        shared = {parts: [*map(str.__eq__, own[1:], parts[1:]), False].index(False) for parts in named}
+        longest = max(shared.values(), default=0)
+        best = [parts for parts, count in shared.items() if count == longest >= min(needed, len(parts) - 1)]
+        if not best:
+            raise InputError(f"{self._listed_in} has nothing for {recording}. Check the file names in it.")
+        if len(best) > 1:
+            first, second = (Path(*parts[::-1]) for parts in best[:2])
+            raise InputError(f"{self._listed_in} has {first} and {second}, and either could be {recording}. Keep one.")
+        return named[best[0]]
 
 
-def read_directions(path: Path, recording: Path, layout: Sequence[str]) -> Table:
+def once_per_file(read: Callable[..., Content]) -> Callable[..., Content]:
+    """One file may serve thousands of recordings, so it is read again only if it has changed."""
+    remembered = lru_cache(4)(lambda identity, *arguments: read(*arguments))
+
+    def read_once(path: Path, *arguments: object) -> Content:
+        status = path.stat()
+        return remembered((path.resolve(), status.st_mtime_ns, status.st_size), path, *arguments)
+
+    return read_once
+
+
+def read_directions(path: Path, recording: Path, layout: tuple[str, ...]) -> Table:
     """The rows about one recording: all, unless a `file` column names others."""
-    check_size(path)
-    table = read_table(path, layout, aliases=_ALIASES)
+    table, by_file = _read_all(path, layout)
+    return table if by_file is None else replace(table, rows=by_file.of(recording))
+
+
+@once_per_file
+def _read_all(path: Path, layout: tuple[str, ...]) -> tuple[Table, ByFile | None]:
+    table = read_table(path, layout, aliases=_ALIASES, most_megabytes=MOST_MEGABYTES)
     if "file" not in table.headings:
-        return table
-    name = matching_name({cells.get("file", "") for _, cells in table.rows}, recording, path)
-    return replace(table, rows=[row for row in table.rows if row[1].get("file", "") == name])
-
-
-def matching_name(names: set[str], recording: Path, listed_in: Path) -> str:
-    """The name that shares the longest ending with a recording's path. Files may have moved since it was written."""
-    own = recording.resolve().parts[::-1]
-
-    def shared(name: str) -> int:
-        parts = PureWindowsPath(name).parts[::-1]  # takes either kind of slash
-        if parts == (recording.stem,):
-            return 1
-        same = [ours == theirs for ours, theirs in zip(own, parts, strict=False)]
-        count = [*same, False].index(False)
-        # Every LOCATA folder ends alike, so there the task, the recording and the split must agree too.
-        return count if count >= min(len(parts), 3 if "eigenmike" in own[0] else 1) else 0
-
-    lengths = {name: shared(name) for name in names}
-    best = [name for name, length in lengths.items() if length and length == max(lengths.values())]
-    if not best:
-        raise InputError(f"{listed_in} has nothing for {recording}. Check the file names in it.")
-    if len(best) > 1:
-        raise InputError(
-            f"{listed_in} has {' and '.join(sorted(best)[:2])}, and either could be {recording}. Keep one."
-        )
-    return best[0]
+        return table, None
+    if line := next((line for line, cells in table.rows if not cells.get("file")), None):
+        raise InputError(f"{path}, line {line}: the file is empty. Name it in every row.")
+    return table, ByFile(path, ((row[1]["file"], row) for row in table.rows))
 
 
 def with_direction(table: Table) -> tuple[Table, Table]:
@@ -73,14 +99,13 @@ def with_direction(table: Table) -> tuple[Table, Table]:
 
 
 def seconds(table: Table, column: str) -> np.ndarray:
-    unit = _unit(table, column, "ms|millis\\w*|min\\w*|samples?|frames?")
-    if unit and not unit.startswith(("ms", "millis")):
-        raise InputError(f"{table.path}: the column {table.headings[column]!r} is not in seconds. Give seconds.")
-    return table.numbers(column) / (1000 if unit else 1)
+    if unit := table.unit(column, ("frame", "frames", "sample", "samples")):
+        raise InputError(f"{table.path}: the {column} is in {unit}, not in seconds. Give seconds.")
+    return table.numbers(column, _SECONDS)
 
 
 def degrees(table: Table, column: str) -> np.ndarray:
-    values = table.numbers(column) * (180 / np.pi if _unit(table, column, "rad\\w*") else 1)
+    values = table.numbers(column, _DEGREES)
     limit, remedy = (90, "degrees up from the horizon") if column == "elevation" else (360, "degrees")
     if (beyond := np.abs(values) > limit + 1e-2).any():
         line = table.rows[beyond.argmax()][0]
@@ -104,7 +129,8 @@ def source_numbers(table: Table) -> np.ndarray | None:
     if "source" not in table.headings:
         return None
     numbers: dict[str, int] = {}
-    names = (re.sub(r"^0+(?=\d)|[.,]0+$", "", cells.get("source", "").lower()) for _, cells in table.rows)
+    # 1, 01 and 1.0 are one source, and so are "Ann B" and "ann b."
+    names = (re.sub(r"^0+(?=\d)|[.,]0+$|[^\w.-]|\.$", "", _plain(cells.get("source", ""))) for _, cells in table.rows)
     found = np.array([numbers.setdefault(name, len(numbers)) for name in names], int)
     if "" in numbers and len(numbers) > 1:
         line = table.rows[np.argmax(found == numbers[""])][0]
@@ -112,6 +138,5 @@ def source_numbers(table: Table) -> np.ndarray | None:
     return found
 
 
-def _unit(table: Table, column: str, pattern: str) -> str | None:
-    found = re.search(rf"[\W_]({pattern})\b", table.headings[column])
-    return found[1] if found else None
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()

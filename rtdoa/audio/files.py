@@ -1,5 +1,6 @@
 """Recordings on disk, read as a stream of blocks."""
 
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -60,6 +61,8 @@ class Recording:
 
 
 def _only_recording(path: Path) -> Path:
+    if path.is_dir() and not os.access(path, os.R_OK | os.X_OK):
+        raise InputError(f"Cannot read the folder {path}. Check its permissions.")
     found = find_recordings(path)
     if len(found) > 1 and path not in found:
         raise InputError(f"{path} holds {len(found)} recordings. Name one of them, such as {found[0]}.")

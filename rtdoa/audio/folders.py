@@ -1,5 +1,6 @@
 """Finds the recordings in a folder, and the order of a recording that is one mono file per capsule."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -54,8 +55,8 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
     if folder.resolve() in seen:
         return
     seen.add(folder.resolve())
-    if locata.folder_of(folder):
-        yield folder
+    if not os.access(folder, os.R_OK | os.X_OK) or locata.folder_of(folder):
+        yield folder  # if it cannot be read, that is reported when its turn comes
         return
     entries = _entries(folder)
     if any(entry.name.startswith(("audio_array_", "position_array_")) for entry in entries):
@@ -72,10 +73,7 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
 
 
 def _entries(folder: Path) -> list[Path]:
-    try:
-        visible = [entry for entry in folder.iterdir() if not entry.name.startswith(".")]
-    except OSError as error:
-        raise InputError(f"Cannot read {folder}: {error.strerror}. Check its permissions.") from error
+    visible = [entry for entry in folder.iterdir() if not entry.name.startswith(".")]
     return sorted(visible, key=lambda entry: re.sub(r"\d+", lambda digits: digits[0].zfill(20), entry.name.lower()))
 
 

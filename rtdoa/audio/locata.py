@@ -137,12 +137,13 @@ def read_columns(path: Path, names: Sequence[str], rows: int | None = None, opti
     """(rows, names) from one of LOCATA's tab-separated files, by header. A missing `optional` column is NaN."""
     try:
         with path.open(encoding="utf-8-sig") as file, warnings.catch_warnings(action="ignore"):
-            header = file.readline().lower().split()
+            header = [name.strip() for name in file.readline().lower().split("\t")]
             if missing := [name for name in names if name not in header and name not in optional]:
                 raise InputError(f"{path} has no column {missing[0]}. Its first line must name tab-separated columns.")
             present = [at for at, name in enumerate(names) if name in header]
             columns = [header.index(names[at]) for at in present]
-            found = np.loadtxt(file, delimiter="\t", usecols=columns, ndmin=2, max_rows=rows)
+            parse = (lambda cell: float(cell.strip() or "nan")) if optional else None  # pandas leaves NaN empty
+            found = np.loadtxt(file, delimiter="\t", usecols=columns, ndmin=2, max_rows=rows, converters=parse)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Unpack the whole recording.") from error
     except InputError:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rtdoa.audio.files import Recording
 from rtdoa.audio.sidecar import captured_blocks
-from rtdoa.audio.stream import BLOCK_S, Block, Notify, now
+from rtdoa.audio.stream import BLOCK_S, Block, Notice, Notify, now
 
 RUN_UP_S = 1.0  # delivered at once before a later start, so that there is a result to show from the first moment
 
@@ -40,6 +40,8 @@ class Player:
 
     def blocks(self, notify: Notify, seconds: float | None = None) -> Iterator[Block | None]:
         start, position = self._anchor_s, 0
+        for text in [] if start else self.recording.notices:  # not again after a seek
+            notify(Notice(text))
         end = None if seconds is None else start + seconds
         for samples, start_time in captured_blocks(self.recording, max(start - RUN_UP_S, 0), end, BLOCK_S):
             position = position if start_time is None else round(start_time * self.sample_rate)

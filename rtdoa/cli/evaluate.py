@@ -62,11 +62,11 @@ def evaluate(
     recordings = list({path.resolve(): path for path in batch.recordings}.values())
     trials = plan(recordings, methods, estimates, for_submission(settings) if submission else settings, start, end)
     inputs = files_read([*recordings, *map(Path, truth), *(trial.saved for trial in trials if trial.saved)], settings)
-    if output:
-        check_output(output, inputs, plot)
     kinds = list(dict.fromkeys(trial.kind for trial in trials))
     pictures = one_file_each(plot, recordings, PICTURE_ENDINGS, inputs, kinds) if plot else {}
     folders = submission_folders(submission, recordings) if submission else {}
+    if output:
+        check_output(output, inputs, plot)
     trials = [
         replace(
             trial,

@@ -59,6 +59,7 @@ def locate(
     check_settings(settings, start, end)
     batch = Batch(paths)
     recordings, inputs = batch.recordings, files_read(batch.recordings, settings)
+    pictures = one_file_each(plot, recordings, PICTURE_ENDINGS, inputs) if plot else {}
     submissions, own_files = {}, {}
     if format_name == "locata" or (format_name == "dcase" and len(recordings) > 1):
         if output is None:
@@ -69,7 +70,6 @@ def locate(
         own_files = one_file_each(output, recordings, [".csv"], inputs)
     elif output and not submissions:
         check_output(output, inputs, plot)
-    pictures = one_file_each(plot, recordings, PICTURE_ENDINGS, inputs) if plot else {}
 
     work = [Job(path, settings, start, end, summary) for path in recordings]
     floods_terminal = not (summary or output) and sys.stdout.isatty()

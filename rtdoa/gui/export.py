@@ -11,10 +11,9 @@ from pathlib import Path
 from typing import IO
 
 from rtdoa.errors import RtdoaError
-from rtdoa.live.outputs import format_for
 from rtdoa.live.session import Update
 from rtdoa.outputs.files import whole_file
-from rtdoa.outputs.text import WRITERS
+from rtdoa.outputs.text import WRITERS, format_for
 from rtdoa.results import Frame
 
 

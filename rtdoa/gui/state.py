@@ -1,7 +1,7 @@
 """What the monitor is doing, as one value that threads can share."""
 
 import functools
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,8 @@ from rtdoa.audio.truth import Truth
 from rtdoa.gui.export import Spool
 from rtdoa.gui.feed import Feed
 from rtdoa.live.session import Session
-from rtdoa.settings import parse_orientation, parse_vad
-from rtdoa.sphere.directions import rotation_from_yaw_pitch_roll
+from rtdoa.runs import mounted
+from rtdoa.settings import parse_vad
 
 MOUNTING = ("array", "channels", "calibration", "orientation")  # these belong to one device or one recording
 
@@ -60,7 +60,4 @@ class State:
     @functools.cached_property
     def shown_truth(self) -> Truth | None:
         """The truth in the frame of the results."""
-        if not (self.session and self.truth and self.settings.get("orientation")):
-            return self.truth
-        rotation = rotation_from_yaw_pitch_roll(*parse_orientation(self.settings["orientation"]))
-        return replace(self.truth, directions=self.truth.directions @ rotation.T)
+        return mounted(self.truth, self.settings) if self.session and self.truth else self.truth

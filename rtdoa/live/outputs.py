@@ -15,17 +15,11 @@ from rtdoa.live.session import Update
 from rtdoa.outputs.backlog import Backlog
 from rtdoa.outputs.odas import OdasSender
 from rtdoa.outputs.osc import OscSender
-from rtdoa.outputs.text import WRITERS
+from rtdoa.outputs.text import WRITERS, format_for
 from rtdoa.results import Frame
 from rtdoa.settings import DEFAULT_MAX_SOURCES, MOST_SOURCES
 
 _TEXT_BACKLOG = 15_000  # ten minutes of frames
-
-
-def format_for(path: Path | None) -> str:
-    """The format that a file's ending names, or else the table."""
-    ending = path.suffix.lower().removeprefix(".") if path else ""
-    return ending if ending in WRITERS else "jsonl" if ending == "json" else "table"
 
 
 class TextOutput:

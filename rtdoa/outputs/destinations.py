@@ -61,8 +61,11 @@ def one_file_each(
         make_folder(target)
         names = short_names(list(dict.fromkeys(recordings)))
         paths = {key: target / ("-".join(filter(None, [names[key[0]], key[1]])) + endings[0]) for key in keys}
+    by_inode: dict[int, list[Path]] = {}  # so that thousands of files are not each compared with thousands
+    for source in filter(Path.exists, inputs):
+        by_inode.setdefault(source.stat().st_ino, []).append(source)
     for path in paths.values():
-        check_output(path, inputs)
+        check_output(path, by_inode.get(path.stat().st_ino, []) if path.exists() else [])
     return paths
 
 

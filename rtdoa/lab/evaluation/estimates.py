@@ -5,7 +5,6 @@ import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -15,9 +14,11 @@ from rtdoa.errors import InputError
 from rtdoa.outputs import text
 from rtdoa.outputs.destinations import short_names
 from rtdoa.outputs.tracks import Tracks
+from rtdoa.sphere.directions import wrap_azimuth
 from rtdoa.tables import read_text
 
 _ENDINGS = (".jsonl", ".csv")
+_MAY_LACK = ("elevation", *locata.CALENDAR[:5])  # columns of a submission
 _DCASE_ROW = re.compile(r"\s*\d+,\s*\d+,\s*\d+(,\s*-?[\d.]+){2,3}\s*")
 
 
@@ -43,25 +44,34 @@ def read_estimates(path: Path, recording: Path, is_alone: bool) -> Tracks:
     """Estimates that name no recording can only be for one that `is_alone`, or in a file of its own."""
     if path.is_dir():
         return _tracks(path, _submission_rows(path, recording))
-    tables.check_size(path)
-    lines = read_text(path).splitlines()
-    first = next((line for line in lines if line.strip()), "")
-    if first.lstrip().startswith("{"):
-        rows, is_named = _json_rows(path, lines, recording)
-    elif not first or _DCASE_ROW.fullmatch(first):
-        rows, is_named = _dcase_rows(path, lines), False
-    else:
+    saved = _read_lines(path)
+    if saved is None:
         rows, is_named = _table_rows(path, recording)
+    elif isinstance(saved, tables.ByFile):
+        rows, is_named = np.array(saved.of(recording)), True
+    else:
+        rows, is_named = saved, False
     if not (is_named or is_alone):
         raise InputError(f"{path} does not say which recording it is for. Add a file column, or score one at a time.")
     return _tracks(path, rows)
+
+
+@tables.once_per_file
+def _read_lines(path: Path) -> tables.ByFile | np.ndarray | None:
+    """The rows of JSON Lines or of DCASE's format. None for a table."""
+    lines = read_text(path, tables.MOST_MEGABYTES).splitlines()
+    if any(line.lstrip().startswith(("{", "[{")) for line in lines):
+        rows = list(_json_rows(path, lines))
+        return tables.ByFile(path, rows) if any(name for name, _ in rows) else np.array([row for _, row in rows])
+    first = next((line for line in lines if line.strip()), "")
+    return _dcase_rows(path, lines) if not first or _DCASE_ROW.fullmatch(first) else None
 
 
 def _tracks(path: Path, rows: np.ndarray) -> Tracks:
     if (np.abs(rows[:, 3]) > 90.01).any() or not np.isfinite(rows[:, :3]).all():
         raise InputError(f"{path} has an elevation beyond 90 degrees, or a value that is no number. Check its units.")
     try:
-        return Tracks.from_rows(np.unique(rows, axis=0))
+        return Tracks.from_rows(np.unique(np.c_[rows[:, :2], wrap_azimuth(rows[:, 2]), rows[:, 3:]], axis=0))
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
@@ -78,9 +88,11 @@ def _submission_rows(folder: Path, recording: Path) -> np.ndarray:
         raise InputError(f"{folder} is a LOCATA submission, but {recording} is not from LOCATA. Give other estimates.")
     schedule, rows = locata.read_schedule(corpus_folder), []
     for number, path in enumerate(sorted(folder.glob("source_*.txt")), 1):
-        timestamps, azimuth, colatitude = locata.read_columns(
-            path, ("timestamps", "azimuth", "elevation"), optional=["elevation"]
-        ).T
+        table = locata.read_columns(path, ("timestamps", "azimuth", *_MAY_LACK), optional=_MAY_LACK)
+        timestamps, azimuth, colatitude = table.T[:3]
+        minutes = {tuple(row) for row in table[:, 3:].tolist() if math.isfinite(sum(row))}
+        if minutes and minutes.isdisjoint(map(tuple, schedule.calendar[:, :5].tolist())):
+            raise InputError(f"{path} has other dates than {recording}. Check whether it is for dev or for eval.")
         if (np.abs(azimuth) > 2 * np.pi + 1e-3).any():
             raise InputError(f"{path} has an azimuth beyond two pi. A submission gives radians.")
         # A track has no estimate at a required time that it leaves out. Of a repeated time, the last row counts.
@@ -92,32 +104,27 @@ def _submission_rows(folder: Path, recording: Path) -> np.ndarray:
     return np.vstack([*rows, _empty_frames(np.round(schedule.times, 6))])
 
 
-def _json_rows(path: Path, lines: list[str], recording: Path) -> tuple[np.ndarray, bool]:
-    by_name: dict[str, list[tuple[float, ...]]] = {}
+def _json_rows(path: Path, lines: list[str]) -> Iterator[tuple[str, tuple[float, ...]]]:
+    """Each row with the name of its recording."""
+    ids: dict[str, int] = {}
     for number, line in enumerate(lines, 1):
-        if line.strip():
-            try:
-                frame = json.loads(line)
-                _check_version(path, frame.get("format_version", 1))
-                by_name.setdefault(str(frame.get("file") or ""), []).extend(_frame_rows(frame))
-            except InputError:
-                raise
-            except (ValueError, KeyError, TypeError, AttributeError) as error:
-                cause = f"{error} is missing" if isinstance(error, KeyError) else error
-                remedy = "Each line needs time and sources, as `rtdoa locate --format jsonl` writes them"
-                raise InputError(f"{path}, line {number}: {cause}. {remedy}, without --summary.") from error
-    name = tables.matching_name(set(by_name), recording, path) if any(by_name) else ""
-    numbers: dict[object, int] = {None: 0}
-    rows = [(time, numbers.setdefault(id_, len(numbers)), *rest) for time, id_, *rest in by_name[name]]
-    return np.array(rows, float), bool(name)
-
-
-def _frame_rows(frame: dict[str, Any]) -> Iterator[tuple[Any, ...]]:
-    time = float(frame["time"])
-    yield time, None, 0, 0, 0
-    for number, source in enumerate(frame["sources"], 1):
-        elevation = math.nan if source.get("elevation") is None else float(source["elevation"])
-        yield time, str(source.get("id", number)), float(source["azimuth"]), elevation, bool(source.get("active", True))
+        if not line.strip():
+            continue
+        try:
+            frame = json.loads(line)
+            _check_version(path, frame.get("format_version", 1))
+            name, time = str(frame.get("file") or ""), float(frame["time"])
+            yield name, (time, 0, 0, 0, 0)
+            for position, source in enumerate(frame["sources"], 1):
+                id_ = ids.setdefault(str(source.get("id", position)), len(ids) + 1)
+                elevation = math.nan if source.get("elevation") is None else float(source["elevation"])
+                yield name, (time, id_, float(source["azimuth"]), elevation, bool(source.get("active", True)))
+        except InputError:
+            raise
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            cause = f"{error} is missing" if isinstance(error, KeyError) else getattr(error, "msg", error)
+            remedy = "Give one JSON object a line, with time and sources, as `rtdoa locate --format jsonl` writes"
+            raise InputError(f"{path}, line {number}: {cause}. {remedy} without --summary.") from error
 
 
 def _dcase_rows(path: Path, lines: list[str]) -> np.ndarray:

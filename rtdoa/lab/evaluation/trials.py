@@ -74,6 +74,8 @@ def attempt(trial: Trial) -> Iterator[Began | Frame | str | Score]:
         yield Score(job.path, name, settings)
         return
     tracks = _saved(trial) if trial.estimates else (yield from _localized(trial, name))
+    if trial.estimates and not tracks.ids.any():
+        yield f"{trial.saved} has no estimate for it, so every source counts as missed."
     if trial.picture:
         from rtdoa.outputs.plot import save_plot
 
