@@ -2,6 +2,7 @@
 
 import pickle
 import signal
+import sys
 import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 Event = TypeVar("Event")
 
+_MOST_ON_WINDOWS = 61  # ProcessPoolExecutor refuses more
 _AHEAD = 8  # inputs per worker whose results may wait on disk for an earlier one
 
 
@@ -26,7 +28,7 @@ def in_order(
     work: Callable[[Item], Iterator[Event]], items: Sequence[Item], jobs: int
 ) -> Iterator[Iterable[Iterator[Event]]]:
     """For each item, what the generator `work` yields and raises. Workers write it to disk, so memory stays flat."""
-    jobs = min(jobs, len(items))
+    jobs = min(jobs, len(items), _MOST_ON_WINDOWS if sys.platform == "win32" else jobs)
     if jobs <= 1:
         yield map(work, items)
         return

@@ -54,7 +54,8 @@ def localizer_for(recording: Recording, **settings: Any) -> Localizer:
     try:
         return Localizer(sample_rate=recording.sample_rate, inputs=recording.channels, **settings)
     except InputError as error:
-        raise InputError(f"{recording.path}: {error}") from error
+        hint = " If there is a file for each capsule, name their folder." * (recording.channels == 1)
+        raise InputError(f"{recording.path}: {error}{hint}") from error
 
 
 def replay(recording: Recording, localizer: Localizer, start: float = 0.0, end: float | None = None) -> Iterator[Frame]:

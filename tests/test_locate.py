@@ -133,6 +133,7 @@ def test_a_dead_capsule_is_a_warning(talk):
         ("nothing.wav", "Cannot read nothing.wav as audio"),
         ("header.wav", "header.wav holds no audio"),
         ("stereo.wav", "stereo.wav: There are 2 channels, not the 32"),
+        ("mono.wav", "a file for each capsule, name their folder"),
         ("empty", "empty holds no recording"),
         ("talk.wav --array zylia", "32 channels, but zylia has 19"),
         ("talk.wav --start 5", "talk.wav ends at 1.20 s"),
@@ -154,8 +155,14 @@ def test_refusals_name_the_cause(talk, arguments, message):
     Path("nothing.wav").touch()
     Path("empty").mkdir()
     soundfile.write("header.wav", TALK[:0], RATE)
+    soundfile.write("mono.wav", TALK[:, 0], RATE)
     soundfile.write("stereo.wav", TALK[:, :2], RATE)
     assert message in refusal("locate", *arguments.split())
+
+
+@pytest.mark.parametrize("name", ["-", pytest.param("/dev/stdout", marks=posix_only)])
+def test_standard_output_by_name(talk, name):
+    assert len(json_lines("locate", talk, "--end", 0.08, "--output", name)) == 2
 
 
 def test_a_bad_setting_is_refused_once(talk):

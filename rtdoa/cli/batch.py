@@ -13,7 +13,7 @@ from rtdoa.cli.options import warn
 from rtdoa.errors import InputError, RtdoaError
 from rtdoa.results import Fault, Frame
 
-MOST_JOBS = 61  # the most that Windows can wait for
+MOST_JOBS = 256
 
 _OPTIONS = [
     click.option("--start", type=float, default=0.0, metavar="S", help="Begin at this second of each recording."),

@@ -2,7 +2,7 @@ import copy
 import math
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -15,8 +15,8 @@ from rtdoa.outputs.text import WRITERS, Summary, Writer, format_for
 from rtdoa.results import Fault, Frame
 
 if TYPE_CHECKING:
+    from rtdoa import runs
     from rtdoa.outputs.tracks import TrackLog
-    from rtdoa.runs import Job
 
 
 @click.command()
@@ -61,53 +61,63 @@ def locate(
     recordings, inputs = batch.recordings, files_read(batch.recordings, settings)
     pictures = one_file_each(plot, recordings, PICTURE_ENDINGS, inputs) if plot else {}
     submissions, own_files = {}, {}
-    if format_name == "locata" or (format_name == "dcase" and len(recordings) > 1):
-        if output is None:
+    if output is None:
+        if format_name == "locata" or (format_name == "dcase" and len(recordings) > 1):
             raise InputError(f"The {format_name} format needs files for each recording. Name a folder with --output.")
-        if format_name == "locata":
-            settings, submissions = for_submission(settings), submission_folders(output, recordings)
-    if output and format_name == "dcase" and (len(recordings) > 1 or output.is_dir() or not output.suffix):
+    elif format_name == "locata":
+        settings, submissions = for_submission(settings), submission_folders(output, recordings)
+    elif format_name == "dcase" and (len(recordings) > 1 or output.is_dir()):
         own_files = one_file_each(output, recordings, [".csv"], inputs)
-    elif output and not submissions:
+    else:
         check_output(output, inputs, plot)
+
+    @contextmanager
+    def writer_for(path: Path, shared: _Text | None) -> Iterator[Writer | None]:
+        if own_files:
+            with text_output(own_files[path, ""]) as stream:
+                yield WRITERS[format_name](stream)
+        else:
+            with shared.recording() if shared else nullcontext() as writer:
+                yield writer
+
+    def finish(job: Job, events: Iterator[Any], shared: _Text | None) -> None:
+        path, log = job.path, TrackLog() if pictures or submissions else None
+        with writer_for(path, shared) as writer:
+            results = _Results(str(path), None if summary else writer, log)
+            ended = batch.follow(path, events, results.take)
+            if summary and writer:
+                with batch.above_bar():
+                    writer.summary(str(path), Summary(ended.sources, results.faults, results.notices))
+        if log and submissions:
+            write_submission(submissions[path], settings_for(job)["method"], path, log.tracks(), ended.elapsed_s)
+        if log and pictures:
+            _plot(pictures[path, ""], job, log, batch)
 
     work = [Job(path, settings, start, end, summary) for path in recordings]
     floods_terminal = not (summary or output) and sys.stdout.isatty()
-    with ExitStack() as stack:
-        stack.enter_context(batch.progress(len(work), wanted=not floods_terminal))
-        shared = None if submissions or own_files else _Text(stack.enter_context(text_output(output)), format_name)
-        for job, events in zip(work, stack.enter_context(in_order(run, work, jobs)), strict=True):
-            path = job.path
+    with (
+        batch.progress(len(work), wanted=not floods_terminal),
+        nullcontext() if submissions or own_files else text_output(output) as stream,
+        in_order(run, work, jobs) as streams,
+    ):
+        shared = _Text(stream, format_name) if stream else None
+        for job, events in zip(work, streams, strict=True):
             with batch.step():
-                log = TrackLog() if pictures or submissions else None
-                with ExitStack() as own:
-                    text = (
-                        _Text(own.enter_context(text_output(own_files[path, ""])), format_name) if own_files else shared
-                    )
-                    writer = own.enter_context(text.recording(can_undo=output is not None)) if text else None
-                    results = _Results(str(path), None if summary else writer, log)
-                    ended = batch.follow(path, events, results.take)
-                    if summary and writer:
-                        with batch.above_bar():
-                            writer.summary(str(path), Summary(ended.sources, results.faults, results.notices))
-                if log and submissions:
-                    write_submission(
-                        submissions[path], settings_for(job)["method"], path, log.tracks(), ended.elapsed_s
-                    )
-                if log and pictures:
-                    _plot(pictures[path, ""], job, log, batch)
+                finish(job, events, shared)
         batch.exit_if_nothing_finished()
     batch.exit_if_failed()
 
 
 class _Text:
+    """One stream for the results of all recordings."""
+
     def __init__(self, stream: TextIO, format_name: str) -> None:
         self._stream, self._writer = stream, WRITERS[format_name](stream)
 
     @contextmanager
-    def recording(self, can_undo: bool) -> Iterator[Writer]:
+    def recording(self) -> Iterator[Writer]:
         """The writer for one recording. If that fails midway, a file keeps none of its rows."""
-        mark = self._stream.tell() if can_undo and self._stream.seekable() else None
+        mark = self._stream.tell() if self._stream is not sys.stdout and self._stream.seekable() else None
         writer_before = copy.copy(self._writer)
         try:
             yield self._writer
@@ -137,7 +147,7 @@ class _Results:
             self._log.add(frame)
 
 
-def _plot(picture: Path, job: "Job", log: "TrackLog", batch: Batch) -> None:
+def _plot(picture: Path, job: "runs.Job", log: "TrackLog", batch: Batch) -> None:
     from rtdoa.audio.truth import truth_of
     from rtdoa.outputs.plot import save_plot
     from rtdoa.runs import mounted, settings_for

@@ -32,7 +32,7 @@ def check_output(path: Path, inputs: Iterable[Path], plot: Path | None = None) -
 @contextmanager
 def text_output(path: Path | None) -> Iterator[TextIO]:
     """A file that appears only if the block ends well, or standard output."""
-    if path is None:
+    if path is None or path.as_posix() in ("-", "/dev/stdout"):  # replacing the latter would lose an appended log
         with suppress(AttributeError):
             sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
         yield sys.stdout
