@@ -6,12 +6,15 @@ from typing import Any
 
 import click
 
+from rtdoa.cli.calibrate import calibrate
 from rtdoa.cli.demo import demo
 from rtdoa.cli.devices import devices
+from rtdoa.cli.evaluate import evaluate
 from rtdoa.cli.live import live
 from rtdoa.cli.locate import locate
 from rtdoa.cli.monitor import monitor
 from rtdoa.cli.simulate import simulate
+from rtdoa.cli.study import study
 from rtdoa.cli.train import train
 from rtdoa.errors import RtdoaError
 
@@ -39,10 +42,13 @@ def main() -> None:
         os.environ.setdefault(variable, "1")
 
 
+main.add_command(calibrate)
 main.add_command(demo)
 main.add_command(devices)
+main.add_command(evaluate)
 main.add_command(live)
 main.add_command(locate)
 main.add_command(monitor)
 main.add_command(simulate)
+main.add_command(study)
 main.add_command(train)

@@ -74,6 +74,9 @@ class Diagnosis:
         if stretch.heard >= FEWEST_HEARD:
             kinds = self._faults_in_sound(stretch)
         log_levels = np.asarray(stretch.log_levels) / stretch.updates
+        is_zero = log_levels < np.log(10 * _TINY)
+        if is_zero.sum() > self._typical and not is_zero.all():
+            return np.where(is_zero, "dead", "").astype(object)
         levels = np.exp(log_levels - np.sort(log_levels)[self._typical])
         kinds[(kinds == "?") & (levels < _SILENT) & (known != "muffled")] = "dead"
         kinds[(kinds == "?") & (known == "hissing")] = ""
@@ -142,6 +145,6 @@ def _correlation(covariance: np.ndarray) -> np.ndarray:
 def _clipping(samples: np.ndarray) -> np.ndarray:
     """Channels that dwell at their extremes far more than the others do. A pure tone does so on all of them."""
     top, bottom = samples.max(0), samples.min(0)
-    margin = 0.01 * (top - bottom)
+    margin = 0.07 * (top - bottom)  # noise after the clipping roughens the flat tops
     dwelling = np.mean((samples >= top - margin) | (samples <= bottom + margin), 0)
-    return dwelling > 0.04 + 3 * np.sort(dwelling)[len(dwelling) // 4]
+    return dwelling > 0.08 + 3 * np.sort(dwelling)[len(dwelling) // 4]

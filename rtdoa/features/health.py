@@ -141,15 +141,15 @@ class _AmbisonicHealth(Health):
 
     def watch(self, spectra: np.ndarray, samples: np.ndarray) -> list[str]:
         first_order = self._unmix @ spectra[..., self._bins].view("f4").reshape(len(spectra), -1)
-        powers = np.vecdot(first_order, first_order) + 1e-30
+        powers = np.vecdot(first_order, first_order).astype(float) + 1e-30
         self._powers.append(float(powers.sum()))
-        if powers.sum() > 10 * min(self._powers):  # well above the noise, whose channels need not be in balance
+        is_directional = (
+            np.sum((first_order[1:] @ first_order[0].astype(float)) ** 2) > 0.4 * powers[0] * powers[1:].sum()
+        )
+        if is_directional or powers.sum() > 10 * min(self._powers):  # noise need not be in balance
             self._log_ratios.append(float(np.log(powers[1:].mean() / powers[0])))
-        if len(self._log_ratios) < FEWEST_HEARD:
+        if not self._log_ratios:
             return []
-        fitted = not self.misfit
-        # One reflection can cancel much of the first order or of the pressure, so a few updates prove less than many.
-        doubt = np.exp(1 / len(self._log_ratios))
-        self.misfit = "" if 0.25 / doubt < np.exp(np.median(self._log_ratios)) < 1.7 * doubt else "not ambisonics"
-        self.spoilt_s = len(self._powers) * UPDATE_S if fitted and self.misfit else 0.0
-        return self._misfit_notice()
+        # The lower bound is wide, as a table under the microphone cancels much of the first order.
+        self.misfit = "" if 0.25 < np.exp(np.median(self._log_ratios)) < 1.75 else "not ambisonics"
+        return self._misfit_notice() if len(self._log_ratios) * UPDATE_S >= LONGEST_STRETCH_S else []

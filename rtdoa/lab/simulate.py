@@ -60,7 +60,7 @@ def render(scene: Scene) -> tuple[np.ndarray, Truth]:
     samples = round(scene.seconds * scene.render_rate)
     audio = np.zeros((scene.array.channels, samples), "f4")
     for emitter in scene.emitters:
-        audio += _heard(scene, emitter, rng)
+        audio += heard(scene, emitter, rng)
     loudness = float(audio.std()) or 1.0
     if np.isfinite(scene.diffuse_snr):
         times, frequencies = acoustics.noise_grid(samples, scene.render_rate)
@@ -89,7 +89,7 @@ def truth(scene: Scene) -> Truth:
     return Truth(times, directions, active)
 
 
-def _heard(scene: Scene, emitter: Emitter, rng: np.random.Generator) -> np.ndarray:
+def heard(scene: Scene, emitter: Emitter, rng: np.random.Generator) -> np.ndarray:
     """(channels, samples) from one emitter. Motion cross-fades between early responses; the tail is the same all along."""
     rate, dry = scene.render_rate, emitter.dry.astype("f4")
     late = acoustics.late_response(scene.array, scene.room, rate, rng)
@@ -107,9 +107,9 @@ def _heard(scene: Scene, emitter: Emitter, rng: np.random.Generator) -> np.ndarr
     step = round(MOTION_STEP_S * rate)
     fade = signal.get_window("hann", 2 * step).astype("f4")
     padded = np.pad(dry, (step, 2 * step))
-    heard = signal.fftconvolve(late, padded[None], axes=1)
+    audio = signal.fftconvolve(late, padded[None], axes=1)
     for at in range(0, len(dry) + step, step):
         if (piece := padded[at : at + 2 * step] * fade).any():
-            sound = signal.fftconvolve(early(at / rate), piece[None], axes=1)[:, : heard.shape[1] - at]
-            heard[:, at : at + sound.shape[1]] += sound
-    return heard[:, step : step + len(dry)]
+            sound = signal.fftconvolve(early(at / rate), piece[None], axes=1)[:, : audio.shape[1] - at]
+            audio[:, at : at + sound.shape[1]] += sound
+    return audio[:, step : step + len(dry)]

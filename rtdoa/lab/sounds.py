@@ -10,6 +10,14 @@ from rtdoa.audio.files import Recording
 from rtdoa.errors import InputError
 
 TICK_S = 0.02  # between rows of ground truth
+CLIP_SUFFIXES = (".flac", ".wav", ".ogg", ".mp3", ".aiff")
+
+
+def clips_in(folder: Path) -> list[Path]:
+    clips = sorted(path for path in folder.rglob("*") if path.suffix.lower() in CLIP_SUFFIXES and path.name[0] != ".")
+    if not clips:
+        raise InputError(f"There are no audio files under {folder}. Give a folder of dry clips.")
+    return clips
 
 
 def read_clip(path: Path, rate: int) -> np.ndarray:

@@ -8,11 +8,11 @@ import torch
 
 from rtdoa.errors import InputError
 from rtdoa.estimators.model import MANIFEST, read_manifest
+from rtdoa.lab.sounds import clips_in
 from rtdoa.lab.training.cnns import CnnLesson
 from rtdoa.lab.training.examiner import ExaminerLesson
 from rtdoa.lab.training.export import export, record
 from rtdoa.lab.training.loop import Lesson, learn
-from rtdoa.lab.training.scenes import speech_clips
 from rtdoa.lab.training.selector import SelectorLesson
 from rtdoa.lab.training.verifier import VerifierLesson
 
@@ -21,7 +21,7 @@ LESSONS: tuple[type[Lesson], ...] = (SelectorLesson, CnnLesson, ExaminerLesson, 
 
 def train(speech: Path, output: Path, seed: int, effort: float, only: Sequence[str] = ()) -> None:
     """Writes the networks and their manifest to `output`, going on from any checkpoints there."""
-    clips = speech_clips(speech)
+    clips = clips_in(speech)
     recipe = {"seed": seed, "effort": effort, "clips": len(clips)}
     checkpoints = _checkpoint_folder(output, recipe)
     torch.set_num_threads(1)  # the networks are small, and one thread gives the same sums on every run

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from scipy import fft, signal
 
-from rtdoa.errors import InputError
 from rtdoa.features.aperture import BAND, GAIN_LIMIT_DB, Aperture, aperture_of, usable_band
 from rtdoa.features.cues import Analyser, Snapshot
 from rtdoa.features.stft import UPDATE_S, Stft
@@ -21,15 +20,7 @@ from rtdoa.sphere.directions import angle_between, fibonacci_grid, rotation_from
 from rtdoa.sphere.harmonics import orders
 
 RATE = 16000
-CLIP_SUFFIXES = (".flac", ".wav", ".ogg", ".mp3", ".aiff")
 _ARRAY_ODDS = {"em32": 0.68, "em64": 0.04, "zylia": 0.07, "large": 0.03, "open": 0.03, "foa": 0.07, "hoa": 0.08}
-
-
-def speech_clips(folder: Path) -> list[Path]:
-    clips = sorted(path for path in folder.rglob("*") if path.suffix.lower() in CLIP_SUFFIXES and path.name[0] != ".")
-    if not clips:
-        raise InputError(f"There are no audio files under {folder}. Give a folder of dry speech clips.")
-    return clips
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,59 @@
+from pathlib import Path
+
+import click
+
+from rtdoa.cli.options import PATH
+from rtdoa.errors import InputError
+from rtdoa.outputs.files import whole_file
+
+
+@click.group()
+def study() -> None:
+    """Measure the localizer in seeded, simulated scenes."""
+
+
+@study.command()
+@click.argument("speech", type=PATH)
+@click.option("--output", type=PATH, required=True, help="The folder for accuracy.md.")
+@click.option("--noise", type=PATH, help="A folder of other sounds, to try with --vad off.")
+@click.option(
+    "--responses",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="An em32's measured responses: .npz with responses (directions, 32, taps), directions (unit vectors) and rate.",
+)
+@click.option("--model", type=PATH, metavar="DIR", help="Networks from `rtdoa train` in place of the shipped ones.")
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@click.option("--jobs", type=click.IntRange(1, 256), default=1, show_default=True)
+@click.option("--quick", is_flag=True, help="A few scenes of each kind: about a minute, not fifteen.")
+def accuracy(
+    speech: Path,
+    output: Path,
+    noise: Path | None,
+    responses: Path | None,
+    model: Path | None,
+    seed: int,
+    jobs: int,
+    quick: bool,
+) -> None:
+    """Write the accuracy page, from a folder of dry speech that the networks were not trained on."""
+    from rtdoa.lab.accuracy import page
+    from rtdoa.lab.accuracy.scenes import Material, read_responses
+    from rtdoa.lab.sounds import clips_in
+
+    material = Material(clips_in(speech), clips_in(noise) if noise else (), responses)
+    if responses:
+        read_responses(responses)
+    if output.is_file():
+        raise InputError(f"{output} is a file. Give --output a folder.")
+    options = {
+        " --noise NOISE": noise,
+        " --responses RESPONSES.npz": responses,
+        " --model MODEL": model,
+        " --quick": quick,
+    }
+    command = f"rtdoa study accuracy SPEECH{''.join(text for text, given in options.items() if given)} --seed {seed}"
+    output.mkdir(parents=True, exist_ok=True)
+    with whole_file(output / "accuracy.md") as partial:
+        results = page.run(material, seed, quick, jobs, {"model": model})
+        partial.write_text(page.page(results, f"{command} --output docs"), encoding="utf-8")
+    click.echo(f"Wrote {output / 'accuracy.md'}", err=True)

@@ -1,0 +1,179 @@
+import numpy as np
+import pytest
+import soundfile
+from scipy import signal
+from scipy.special import sph_harm_y
+from signals import direction, dry_speech, error, measured_speech, plane_wave, recorded
+
+from rtdoa import Fault, Localizer
+from rtdoa.geometry import load_array
+from rtdoa.lab import sounds
+from rtdoa.lab.acoustics import Room
+from rtdoa.lab.simulate import Course, Emitter, Scene, render
+
+RATE = 16000
+THIRTEEN = [1, 2, 5, 9, 10, 14, 17, 18, 22, 25, 28, 31, 32]
+DAMAGE = {
+    "dead": lambda audio, rng: 0 * audio,
+    "muffled": lambda audio, rng: signal.sosfilt(signal.butter(1, 1500, fs=RATE, output="sos"), 0.1 * audio, 0),
+    "hissing": lambda audio, rng: audio + 3 * audio.std() * rng.normal(size=audio.shape),
+    "clipping": lambda audio, rng: np.clip(audio, -0.7 * audio.std(), 0.7 * audio.std()),
+    "inverted": lambda audio, rng: -audio,
+}
+
+
+def in_room(dry, place=(4.2, 3.4, 1.5), array="em32", rt60=0.4):
+    emitter = Emitter(dry, Course.still(place))
+    audio, truth = render(
+        Scene(
+            load_array(array), Room((6, 5, 3), rt60), Course.still((3, 2.2, 1.2)), (emitter,), len(dry) / RATE, snr=90
+        )
+    )
+    return audio, truth.directions[0, 0]
+
+
+@pytest.fixture(scope="module")
+def talker():
+    return in_room(dry_speech(9, RATE))
+
+
+def damaged(clean, kind, channels, seconds=(0, 99)):
+    audio, where = clean.copy(), (slice(seconds[0] * RATE, seconds[1] * RATE), np.array(channels) - 1)
+    audio[where] = DAMAGE[kind](clean[where], np.random.default_rng(0))
+    return audio + 0.03 * clean.std() * np.random.default_rng(1).normal(size=audio.shape)
+
+
+def run(audio, **settings):
+    localizer = Localizer(sample_rate=RATE, **settings)
+    frames = localizer.process(audio)
+    return frames, localizer.summary(), [notice for frame in frames for notice in frame.notices]
+
+
+@pytest.mark.parametrize(
+    ("kind", "channels"),
+    [*((kind, [7]) for kind in DAMAGE), ("dead", THIRTEEN), ("muffled", THIRTEEN), ("inverted", [3, 4, 20])],
+)
+def test_exactly_the_faulty_channels_are_named_and_the_direction_holds(talker, kind, channels):
+    frames, (source,), notices = run(damaged(talker[0][: 3 * RATE], kind, channels))
+    expected = tuple(Fault(channel, kind) for channel in channels)
+    assert frames[-1].faults == expected
+    assert {fault for frame in frames for fault in frame.faults} == set(expected)
+    assert len(notices) == 1
+    assert f"{', '.join(map(str, channels))} {'are' if channels[1:] else 'is'} {kind}" in notices[0]
+    assert error(source, talker[1]) < 1.5
+
+
+def test_a_capsule_that_has_only_lost_its_treble_is_muffled(talker):
+    audio = talker[0][: 3 * RATE].copy()
+    audio[:, 11] = signal.sosfiltfilt(signal.butter(2, 1500, fs=RATE, output="sos"), audio[:, 11])
+    assert run(recorded(audio, snr=40))[0][-1].faults == (Fault(12, "muffled"),)
+
+
+@pytest.mark.parametrize("kind", DAMAGE)
+def test_a_failure_and_a_recovery_in_mid_stream_are_both_told(talker, kind):
+    frames, _, notices = run(damaged(talker[0], kind, [19], seconds=(2, 5)))
+    assert [frames[round(25 * time)].faults for time in (1.9, 4.5, 8.9)] == [(), (Fault(19, kind),), ()]
+    assert [notice.split(",")[0] for notice in notices] == [f"Channel 19 is {kind}", "Channel 19 is working again."]
+    assert {source.id for frame in frames for source in frame.sources} == {1}
+    assert max(error(frame.sources[0], talker[1]) for frame in frames[25:]) < 3
+
+
+def test_faults_go_by_the_number_of_the_input(talker):
+    audio = np.pad(damaged(talker[0][: 2 * RATE], "dead", [5]), ((0, 0), (2, 0)))
+    assert run(audio, channels="3-34")[0][-1].faults == (Fault(7, "dead"),)
+
+
+def test_silent_and_hissing_capsules_are_found_before_anyone_speaks():
+    audio = 1e-4 * np.random.default_rng(0).normal(size=(2 * RATE, 32))
+    audio[:, 3] = 0
+    audio[:, 8] *= 10
+    assert run(audio)[0][-1].faults == (Fault(4, "dead"), Fault(9, "hissing"))
+
+
+def test_a_fault_among_real_capsules_is_named(data):
+    clean, truth = measured_speech(data, 100, RATE, seconds=3)
+    frames, summary, _ = run(damaged(clean, "dead", THIRTEEN))
+    assert [fault.channel for fault in frames[-1].faults] == THIRTEEN
+    assert error(summary[0], truth) < 5
+
+
+@pytest.mark.parametrize("array", ["em32", "em64", "zylia"])
+@pytest.mark.parametrize(("distance", "rt60"), [(0.1, 0.3), (0.2, 0), (2.5, 1.2)])
+def test_a_near_or_far_talker_raises_no_alarm(array, distance, rt60):
+    audio, _ = in_room(dry_speech(2.5, RATE), (3 + distance, 2.21, 1.22), array, rt60)
+    frames, _, notices = run(recorded(audio), array=array)
+    assert not notices
+    assert not any(frame.faults for frame in frames)
+
+
+@pytest.mark.parametrize("sound", sounds.SOUNDS)
+def test_tones_and_noises_raise_no_alarm(sound):
+    dry = sounds.SOUNDS[sound](4 * RATE, RATE, np.random.default_rng(2))
+    for audio in (plane_wave(dry, 30, 10, RATE), in_room(dry)[0]):
+        assert not run(recorded(audio, snr=50), vad="off")[2]
+
+
+def test_a_real_recording_raises_no_alarm(data):
+    audio, rate = soundfile.read(data / "em32-beach/Beach-01-Raw.wav")
+    frames = Localizer(sample_rate=rate, vad="off").process(np.tile(audio, (8, 1)))
+    assert not any(frame.faults or frame.notices for frame in frames)
+
+
+def test_hum_in_the_pauses_costs_a_talker_nothing():
+    speech = dry_speech(1.5, RATE)
+    audio = recorded(in_room(np.r_[speech, np.zeros(2 * RATE), speech])[0], snr=50)
+    frames, _, notices = run(
+        audio + 0.1 * audio.std() * sounds.hum(len(audio), RATE, np.random.default_rng(0))[:, None]
+    )
+    assert not notices
+    assert {source.id for frame in frames for source in frame.sources} == {1}
+
+
+def ambisonics(order):
+    """A plane wave from the left front, in ACN and SN3D."""
+    gains = []
+    for n in range(order + 1):
+        for m in range(-n, n + 1):
+            y = (-1) ** m * sph_harm_y(n, abs(m), np.radians(70), np.radians(50)) * np.sqrt(4 * np.pi / (2 * n + 1))
+            gains.append(y.real if m == 0 else 2**0.5 * (y.real if m > 0 else y.imag))
+    return np.outer(np.r_[np.zeros(RATE // 4), dry_speech(2.75, RATE)], gains)
+
+
+@pytest.mark.parametrize(
+    ("misfit", "array", "cause"),
+    [
+        (lambda audio: audio[:, np.random.default_rng(0).permutation(32)], "em32", "out of order"),
+        (lambda audio: np.roll(audio, 2, 1), "em32", "out of order"),
+        (lambda audio: audio[:, :1] + 0 * audio, "em32", "same signal is on every channel"),
+        (lambda audio: ambisonics(5)[:, :32], "em32", "may be Ambisonics"),
+        (lambda audio: np.pad(ambisonics(4), ((0, 0), (0, 7))), "em32", "may be Ambisonics"),
+        (lambda audio: ambisonics(7), "em64", "may be Ambisonics"),
+        (lambda audio: audio[:, :25], "ambix", "may be capsules"),
+        (lambda audio: ambisonics(1)[:, [0, 3, 1, 2]] * [0.5**0.5, 1, 1, 1], "ambix", "FuMa is W, X, Y, Z"),
+    ],
+)
+def test_audio_that_does_not_fit_gives_no_source_and_the_likely_cause(talker, misfit, array, cause):
+    frames, summary, notices = run(recorded(misfit(talker[0][: 3 * RATE])), array=array)
+    assert not summary
+    assert not any(frame.sources or frame.faults for frame in frames)
+    assert [cause in notice for notice in notices] == [True]
+
+
+def test_a_stereo_signal_among_empty_channels_is_too_few(talker):
+    frames, summary, notices = run(talker[0][: 4 * RATE] * (np.arange(32) < 2))
+    assert not summary
+    assert not any(frame.sources for frame in frames)
+    assert ["Too few capsules" in notice for notice in notices] == [True]
+
+
+def test_ambisonics_that_fit_raise_no_alarm():
+    _, (source,), notices = run(recorded(ambisonics(1)), array="ambix")
+    assert not notices
+    assert error(source, direction(50, 20)) < 2
+
+
+def test_an_overloaded_input_is_told_once():
+    audio = plane_wave(dry_speech(3, RATE), 10, 0, RATE)
+    _, summary, notices = run(np.clip(recorded(audio, level=0), -1, 1))
+    assert ["Lower the gain" in notice for notice in notices] == [True]
+    assert error(summary[0], direction(10, 0)) < 3

@@ -1,0 +1,181 @@
+import dataclasses
+import json
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import signal
+from signals import direction, dry_speech, error, measured_speech, plane_wave, plane_wave_speech, recorded
+
+from rtdoa import InputError, Localizer
+from rtdoa import settings as options
+from rtdoa.estimators import METHODS
+from rtdoa.estimators.model import shipped_folder
+
+RATE = 16000
+
+
+def localized(audio, rate=RATE, **settings):
+    localizer = Localizer(sample_rate=rate, **settings)
+    return localizer.process(audio), localizer.summary()
+
+
+@pytest.fixture(scope="module")
+def talker():
+    return plane_wave_speech(-120, 20, 1.2, 44100)
+
+
+def test_the_command_offers_every_method():
+    assert tuple(METHODS) == options.METHODS
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(("azimuth", "elevation"), [(0, 0), (94, 13), (180, -35), (-55, 72), (0, 90), (140, -87)])
+def test_every_method_finds_a_talker_anywhere(method, azimuth, elevation):
+    frames, (source,) = localized(plane_wave_speech(azimuth, elevation, 1, RATE), method=method)
+    tolerance = 1 if method == "fused" else 4
+    assert error(source, direction(azimuth, elevation)) < tolerance
+    (last,) = frames[-1].sources
+    assert error(last, direction(azimuth, elevation)) < 2 * tolerance
+
+
+@settings(max_examples=6)
+@given(st.lists(st.integers(0, 9000), min_size=1, max_size=12).filter(lambda sizes: sum(sizes) > 600))
+def test_block_sizes_change_nothing(talker, sizes):
+    localizer = Localizer(sample_rate=44100)
+    blocks = np.split(talker, np.cumsum(sizes * (len(talker) // sum(sizes))))
+    frames = [frame for block in blocks for frame in localizer.process(block)]
+    assert (frames, localizer.summary()) == localized(talker, 44100)
+
+
+def test_a_frame_does_not_depend_on_later_audio(talker):
+    whole, start = localized(talker, 44100)[0], localized(talker[: 44100 * 3 // 5], 44100)[0]
+    assert [frame.time for frame in whole] == pytest.approx(0.04 * np.arange(1, 31))
+    assert start == whole[:15]
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        whole[0].time = 0
+
+
+@pytest.mark.parametrize("gain_db", [-45, -15, 20])
+def test_the_level_changes_nothing(talker, gain_db):
+    for ours, theirs in zip(
+        localized(talker, 44100)[0], localized(talker * 10 ** (gain_db / 20), 44100)[0], strict=True
+    ):
+        assert ours.speech == theirs.speech
+        for a, b in zip(ours.sources, theirs.sources, strict=True):
+            assert dataclasses.astuple(a) == pytest.approx(dataclasses.astuple(b), abs=0.01)
+
+
+@pytest.mark.parametrize("rate", [16000, 22050, 48000, 96000])
+def test_the_sample_rate_changes_next_to_nothing(talker, rate):
+    frames, (source,) = localized(signal.resample_poly(talker, rate, 44100), rate)
+    (reference,) = localized(talker, 44100)[1]
+    assert len(frames) == 30
+    assert error(source, direction(reference.azimuth, reference.elevation)) < 0.2
+
+
+def test_integer_blocks_work(talker):
+    assert error(localized((talker * 2**15).astype("i2"), 44100)[1][0], direction(-120, 20)) < 1
+
+
+def test_real_responses_are_located_within_5_degrees_from_every_direction(data):
+    errors = []
+    for index in range(240):
+        audio, truth = measured_speech(data, index, RATE, seconds=1.4)
+        frames, summary = localized(audio)
+        assert not any(frame.faults or frame.notices for frame in frames)
+        errors.append(error(summary[0], truth))
+    assert max(errors) < 5
+    assert np.mean(errors) < 2
+
+
+def test_a_hanging_array_reports_the_rooms_directions(talker):
+    localizer = Localizer(sample_rate=44100, orientation=(0, 0, 180))
+    localizer.process(talker)
+    evidence, expected = localizer.evidence(), direction(120, -20)
+    assert error(localizer.summary()[0], expected) < 1
+    for seen in (evidence.directions[evidence.power.argmax()], *evidence.cnn, *evidence.music):
+        assert seen @ expected > np.cos(np.radians(6))
+
+
+def test_the_band_picks_between_two_sounds():
+    noise = np.random.default_rng(0).normal(size=(2, RATE))
+    low, high = (
+        signal.sosfilt(signal.butter(10, edges, "band", fs=RATE, output="sos"), part)
+        for edges, part in zip([(600, 1800), (3000, 6000)], noise, strict=True)
+    )
+    audio = recorded(plane_wave(low, 60, 0, RATE) + plane_wave(high, -60, 0, RATE))
+    for band, azimuth in [("600-1800", 60), ((3000, 6000), -60)]:
+        (source,) = localized(audio, vad="off", band=band)[1]
+        assert error(source, direction(azimuth, 0)) < 2
+
+
+def test_times_and_ids_stay_true_across_gaps(talker):
+    localizer = Localizer(sample_rate=44100)
+    localizer.process(talker)
+    soon, late = localizer.process(talker, start_time=2.0), localizer.process(talker, start_time=60.0)
+    assert (soon[0].time, late[0].time) == pytest.approx((2.04, 60.04))
+    assert [source.id for source in soon[-1].sources + late[-1].sources] == [1, 2]
+    assert len(localizer.summary()) == 1
+    with pytest.raises(InputError, match="Time only runs on"):
+        localizer.process(talker, start_time=3.0)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, 1e30])
+def test_a_bad_sample_costs_only_its_own_frames(bad):
+    audio = recorded(plane_wave(dry_speech(2, RATE), 30, 0, RATE))
+    audio[RATE + 100, 7] = bad
+    frames, (source,) = localized(audio)
+    assert len(frames) == 50
+    assert ["NaN or infinite" in notice for frame in frames for notice in frame.notices] == [True]
+    assert {source.id for frame in frames for source in frame.sources} == {1}
+    assert error(source, direction(30, 0)) < 1
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"method": "srp"}, "Choose from fused, aed-s, dpd-music, sh-music"),
+        ({"sample_rate": 48}, "sample rate must be from 8000"),
+        ({"max_sources": 0}, "number of sources must be from 1 to 8"),
+        ({"hold": float("nan")}, "hold time must be from 0"),
+        ({"band": "4000-500"}, "is empty"),
+        ({"band": "9000-12000"}, "must cover 500 Hz or more between 300 and 7750"),
+        ({"orientation": "90"}, "YAW,PITCH,ROLL"),
+        ({"vad": "maybe"}, "'on' or 'off'"),
+        ({"model": "nowhere"}, "has no manifest.json"),
+    ],
+)
+def test_bad_settings_name_the_remedy(settings, message):
+    with pytest.raises(InputError, match=message):
+        Localizer(inputs=32, **settings)
+
+
+def test_bad_blocks_name_the_shape():
+    with pytest.raises(InputError, match=r"\(samples, channels\)"):
+        Localizer().process(np.zeros(480))
+    with pytest.raises(InputError, match=r"\(samples, channels\)"):
+        Localizer().process(np.zeros((32, 4800)))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"), [({"version": 2}, "from a newer rtdoa"), ({"features": {}}, "other feature settings")]
+)
+def test_a_model_that_does_not_fit_is_refused(tmp_path, change, message):
+    manifest = json.loads((shipped_folder() / "manifest.json").read_text())
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest | change))
+    with pytest.raises(InputError, match=message):
+        Localizer(model=tmp_path)
+
+
+def test_a_damaged_network_is_named(tmp_path):
+    folder = shutil.copytree(shipped_folder(), tmp_path / "model")
+    (folder / "cnns.onnx").write_bytes(b"cut short")
+    with pytest.raises(InputError, match=r"cnns\.onnx is not a network"):
+        Localizer(model=folder)
+
+
+def test_the_shipped_model_is_under_25_mb():
+    assert sum(file.stat().st_size for file in shipped_folder().rglob("*")) < 25e6

@@ -1,0 +1,117 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from click.testing import CliRunner
+from pyroomacoustics.experimental import measure_rt60
+from scipy import fft, io
+from signals import direction
+
+from rtdoa.audio.truth import truth_of
+from rtdoa.cli import main
+from rtdoa.geometry import load_array
+from rtdoa.lab import acoustics
+from rtdoa.sphere.arrays import Sphere
+from rtdoa.sphere.directions import from_azimuth_colatitude, to_azimuth_elevation
+
+SCENE = """
+seconds = 0.5
+sample_rate = 16000
+[room]
+size = [6, 5, 3]
+rt60 = 0
+[array]
+{array}
+[[source]]
+sound = "white"
+{source}
+"""
+
+
+def simulate(folder, text, *options):
+    (folder / "scene.toml").write_text(text)
+    return CliRunner().invoke(
+        main, ["simulate", str(folder / "scene.toml"), "--output", str(folder / "a.wav"), *options]
+    )
+
+
+@pytest.mark.parametrize("name", ["anechoic_far", "anechoic_near", "anechoic_open", "room_order2", "room_order6"])
+def test_responses_equal_smir_generators(data, name):
+    case = io.loadmat(data / "smir-reference" / f"{name}.mat", squeeze_me=True)
+    size, reflection = case["L"].astype(float), case["beta"]
+    if np.ndim(reflection) == 0:  # a single number is Sabine's reverberation time
+        area = 2 * np.sum(size * np.roll(size, 1))
+        reflection = np.full(6, np.sqrt(1 - 24 * np.log(10) * size.prod() / (343 * area * reflection)))
+    array = Sphere(name, from_azimuth_colatitude(*np.degrees(case["mic"].T)), 0.042, rigid="open" not in name)
+    images, damping = acoustics.image_sources(tuple(size), reflection * 1.0, case["src"] * 1.0, int(case["order"]))
+    ours = acoustics.transfer_function(array, images - case["ctr"], damping, int(case["fs"]), 2 * case["h"].shape[1])
+    mismatch = np.linalg.norm((ours - case["H"])[:, 1:]) / np.linalg.norm(case["H"][:, 1:])
+    assert 20 * np.log10(mismatch) < -28
+
+
+@pytest.mark.parametrize("rt60", [0.3, 1.2])
+def test_the_room_decays_as_asked(rt60):
+    room, array = acoustics.Room((7, 5, 3), rt60, (1, 2, 1, 1, 3, 1)), load_array("em32")
+    early = acoustics.early_response(array, room, np.array([1, 1.5, 1]), np.array([4, 3, 1.4]), np.eye(3), 16000)
+    response = acoustics.late_response(array, room, 16000, np.random.default_rng(0))
+    response[:, : early.shape[1]] += early
+    assert measure_rt60(response[0], 16000, decay_db=30) == pytest.approx(rt60, rel=0.15)
+
+
+def test_diffuse_noise_on_an_open_sphere_has_the_coherence_of_a_sinc():
+    array = Sphere("pair", direction([0, 180], [0, 0]), 0.05, rigid=False)
+    times, frequencies = acoustics.noise_grid(160000, 16000)
+    noise = acoustics.diffuse_noise(array, np.ones((len(frequencies), len(times))), 16000, np.random.default_rng(0))
+    spectra = fft.rfft(noise[:, :160000].reshape(2, -1, 64) * np.hanning(64))
+    coherence = np.mean(spectra[0] * spectra[1].conj(), 0).real / np.mean(abs(spectra) ** 2, (0, 1))
+    assert noise.var() == pytest.approx(1, rel=0.03)
+    assert coherence[2:] == pytest.approx(np.sinc(2 * fft.rfftfreq(64, 1 / 16000)[2:] * 0.1 / 343), abs=0.07)
+
+
+def test_the_capsule_that_faces_the_source_hears_it_first(tmp_path):
+    assert simulate(tmp_path, SCENE.format(array="", source="azimuth = 32")).exit_code == 0
+    audio, rate = soundfile.read(tmp_path / "a.wav")
+    assert (audio.shape, rate) == ((8000, 32), 16000)
+    facing, opposite = audio[:, 1], audio[:, 17]
+    assert np.correlate(opposite, facing[10:-10]).argmax() - 10 == pytest.approx(5, abs=1)  # (1 + pi / 2) r / c
+    assert 20 * np.log10(audio.std()) == pytest.approx(-35, abs=0.1)
+
+
+def test_truth_is_in_the_frame_of_a_turning_array(tmp_path):
+    turning = "path = [{ time = 0, orientation = [0, 0, 0] }, { time = 0.5, orientation = [50, 0, 0] }]"
+    assert simulate(tmp_path, SCENE.format(array=turning, source="azimuth = 20\nelevation = 10")).exit_code == 0
+    truth = truth_of(tmp_path / "a.wav")
+    azimuth, elevation = to_azimuth_elevation(truth.directions[0])
+    assert azimuth == pytest.approx(20 - 100 * truth.times, abs=0.01)
+    assert elevation == pytest.approx(10, abs=0.01)
+
+
+def test_the_documented_scene_renders_the_same_twice_and_replaces_nothing_unasked(tmp_path):
+    page = (Path(__file__).parents[1] / "docs/simulate.md").read_text(encoding="utf-8")
+    scene = "sample_rate = 16000\n" + re.search(r"```toml\n(.*?)```", page, re.S)[1]
+    assert simulate(tmp_path, scene).exit_code == 0
+    first = (tmp_path / "a.wav").read_bytes()
+    refused = simulate(tmp_path, scene)
+    assert refused.exit_code == 2
+    assert "exists. Choose another name, or add --overwrite" in refused.stderr
+    assert simulate(tmp_path, scene, "--overwrite").exit_code == 0
+    assert (tmp_path / "a.wav").read_bytes() == first
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("azimuht = 3", "Did you mean 'azimuth'?"),
+        ("azimuth = 0\ndistance = 9", "lies outside the room"),
+        ("position = [3, 2.5, 1.25]", "comes within 0.2 m"),
+        ('azimuth = "left"', "Write a number"),
+        ("azimuth = ", "not valid TOML"),
+    ],
+)
+def test_a_faulty_scene_is_refused_and_leaves_no_files(tmp_path, source, message):
+    result = simulate(tmp_path, SCENE.format(array="", source=source))
+    assert result.exit_code == 2
+    assert message in result.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["scene.toml"]

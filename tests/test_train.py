@@ -1,0 +1,116 @@
+import json
+import shutil
+import sys
+from importlib import resources
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from signals import plane_wave_speech
+
+from rtdoa import Localizer
+from rtdoa.cli import main
+from rtdoa.estimators.model import NETWORKS, Model
+
+torch = pytest.importorskip("torch", reason="training needs the train extra")
+
+from rtdoa.lab.sounds import clips_in  # noqa: E402
+from rtdoa.lab.training import cnns, course, loop, networks, selector  # noqa: E402
+
+SPEECH = resources.files("rtdoa.demo")
+
+
+def train(*arguments):
+    return CliRunner().invoke(main, ["train", *map(str, arguments)])
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained") / "model"
+    result = train(SPEECH, "--output", folder, "--effort", 0.002, "--seed", 5)
+    assert result.exit_code == 0, result.exception
+    assert all(f"{lesson.name}: 100%" in result.stderr for lesson in course.LESSONS)
+    return folder
+
+
+def test_the_localizer_runs_the_new_model(trained):
+    audio = plane_wave_speech(30, 0, 1, 16000)
+    frames = Localizer(sample_rate=16000, model=trained).process(audio)
+    assert len(frames) == 25
+    assert frames != Localizer(sample_rate=16000).process(audio)
+    assert json.loads((trained / "manifest.json").read_text())["training"]["cnns"]["seed"] == 5
+
+
+def test_the_exported_networks_equal_the_torch_ones(trained):
+    model, rng, compared = Model(trained), np.random.default_rng(0), []
+    for kind in course.LESSONS:
+        lesson = kind([], trained)
+        network = lesson.network()
+        network.load_state_dict(torch.load(trained / "checkpoints" / f"{kind.name}.pt")["network"])
+        for name, module, shapes in lesson.exports(network.eval()):
+            free = {"bins": 57, "looks": 3, "tracks": 2}
+            inputs = {
+                key: rng.uniform(0.1, 1, [free.get(n, n) for n in shape]).astype("f4") for key, shape in shapes.items()
+            }
+            expected = module(*map(torch.from_numpy, inputs.values()))
+            expected = expected if isinstance(expected, tuple) else (expected,)
+            for ours, theirs in zip(model.run(name, **inputs), expected, strict=True):
+                np.testing.assert_allclose(ours, theirs.detach(), rtol=1e-4, atol=1e-4)
+            compared.append(name)
+    assert sorted(compared) == sorted(NETWORKS)
+
+
+def test_resuming_gives_the_weights_of_an_unbroken_run(tmp_path):
+    class Short(selector.SelectorLesson):
+        rounds, scenes, steps, batch = 3, 1, 2, 1
+        steps_left = 99
+
+        def loss(self, *arguments):
+            self.steps_left -= 1
+            if self.steps_left < 0:
+                raise KeyboardInterrupt
+            return super().loss(*arguments)
+
+    def weights(checkpoint, seed=1, steps_left=99):
+        lesson = Short(clips_in(SPEECH), tmp_path)
+        lesson.steps_left = steps_left
+        return torch.nn.utils.parameters_to_vector(loop.learn(lesson, seed, 1, tmp_path / checkpoint)[0].parameters())
+
+    with pytest.raises(KeyboardInterrupt):
+        weights("broken.pt", steps_left=3)
+    resumed = weights("broken.pt", steps_left=4)
+    assert torch.equal(resumed, weights("whole.pt"))
+    assert not torch.equal(resumed, weights("other.pt", seed=2))
+
+
+def test_training_replaces_no_other_model(trained, tmp_path):
+    other_seed = train(SPEECH, "--output", trained, "--effort", 0.002)
+    assert (other_seed.exit_code, "was started with seed 5" in other_seed.stderr) == (2, True)
+    shutil.copy(trained / "manifest.json", tmp_path)
+    finished = train(SPEECH, "--output", tmp_path)
+    assert (finished.exit_code, "holds a model already" in finished.stderr) == (2, True)
+
+
+def test_a_folder_without_speech_and_a_missing_torch_are_explained(tmp_path, monkeypatch):
+    assert "no audio files under" in train(tmp_path, "--output", tmp_path / "model").stderr
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert "Training needs torch" in train(SPEECH, "--output", tmp_path / "model").stderr
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_source_belongs_to_one_segment_or_two_neighbours_and_overhead_to_none():
+    sources = np.array([[[0.5, 0.75**0.5, 0]], [[1, 0, 0]], [[0, 0, 1]]])
+    labels = cnns.soft_labels(sources, np.ones((3, 1)))
+    assert labels.shape == (3, 3, 170)
+    assert labels[..., -1] == pytest.approx(np.array([[0, 1, 1], [0.14, 1, 0.14], [1, 1, 1]]), abs=0.01)
+
+
+def test_the_refiner_mirrors_with_the_room():
+    torch.manual_seed(0)
+    refiner, sums, sharpness = networks.Refiner(), torch.randn(2, 4, 5, 30), torch.rand(2, 2, 2, 30) + 1
+    torch.nn.init.normal_(refiner.mix.weight)
+    sums[:, :, 0] = sums[:, :, 0].abs()
+    offset, precision = refiner(sums, sharpness)
+    mirrored_offset, mirrored_precision = refiner(sums * torch.tensor([1, -1, 1, -1, 1])[:, None], sharpness)
+    torch.testing.assert_close(mirrored_offset, offset * torch.tensor([-1, 1]))
+    torch.testing.assert_close(mirrored_precision, precision)
