@@ -13,8 +13,8 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 from pulse import RATE as DEVICE_RATE
-from pulse import pulse  # noqa: F401
-from running import run
+from pulse import pulse, wait_for  # noqa: F401
+from running import Running
 from scipy import fft, signal
 from scipy.spatial.transform import Rotation
 from signals import (
@@ -232,6 +232,24 @@ def test_two_stated_directions_give_the_mounting():
     assert error(located(elsewhere, calibration="profile.toml", orientation="0,0,0"), direction(-150, 35)) > 30
 
 
+def test_a_few_claps_in_a_room_give_the_mounting():
+    profile, _ = calibrated(walk("claps"), "--direction", "30,10", "--direction", "120,0")
+    assert profile.orientation == pytest.approx((30, 0, 0), abs=2)
+
+
+def test_a_steady_noise_is_not_taken_for_the_stated_direction():
+    noise = recorded(plane_wave(np.random.default_rng(0).standard_normal(4 * RATE), -140, -10, RATE), level=-50)
+    noise[RATE:] += free_walk(PLACES[:2])
+    assert_refused(attempt(noise, "--direction", "0,10"), "two places at once")
+
+
+def test_the_mounting_of_an_ambisonic_microphone():
+    audio = recorded(np.outer(dry_speech(1.5, RATE), [0.5**0.5, *direction(-30, 0)]))
+    assert_refused(attempt(0 * audio, "--array", "fuma", "--direction", "0,0"), "Heard 0 of the 1")
+    profile, _ = calibrated(audio, "--array", "fuma", "--direction", "0,0")
+    assert profile.orientation == pytest.approx((30, 0, 0), abs=1)
+
+
 def test_each_file_may_hold_one_stated_direction():
     for name, place in (("a.wav", (-100, 0)), ("b.wav", (0, 20))):
         soundfile.write(name, mounted_walk([place], -120, 0, 0), RATE)
@@ -331,13 +349,15 @@ def test_memory_does_not_grow_with_the_recording(monkeypatch):
     assert peak(5) < 1.2 * peak(1) + 1e6
 
 
-def test_calibrates_live_and_keeps_the_audio(pulse):  # noqa: F811
+def test_calibrates_live_until_ctrl_c_and_keeps_the_audio(pulse):  # noqa: F811
     gains = np.abs(errors(np.zeros(1)))
     pulse.play((free_walk(PLACES[:4], 1, DEVICE_RATE) * gains.T).astype("f4"))
-    result = run("calibrate", "--device", "em32", "--seconds", 5, "--record", "kept.w64", "--output", "profile.toml")
-    assert result.returncode == 0, result.stderr
+    with Running("calibrate", "--device", "em32", "--record", "kept.w64", "--output", "profile.toml") as live:
+        live.wait_for_message("Listening to em32")
+        wait_for(lambda: Path("kept.w64").stat().st_size > 5 * DEVICE_RATE * 32 * 4)
+        assert live.interrupt() == 0, live.messages
     assert spread(read_profile(Path("profile.toml")).responses(JUDGED_HZ) / gains)[0] < 0.4
-    assert soundfile.info("kept.w64").duration == pytest.approx(5, abs=0.1)
+    assert 4.9 < soundfile.info("kept.w64").duration < 25
 
 
 def test_a_version_1_profile_still_works():

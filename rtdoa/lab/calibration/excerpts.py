@@ -12,7 +12,7 @@ from rtdoa.estimators.music import music_peak
 from rtdoa.estimators.selection import DirectPath
 from rtdoa.features.aperture import Aperture
 from rtdoa.features.covariances import covariance
-from rtdoa.features.cues import Analyser
+from rtdoa.features.cues import Analyser, Snapshot
 from rtdoa.sphere.directions import fibonacci_grid
 
 KEPT = 240  # updates, of 0.15 MB each for an em32; fewer above 64 capsules
@@ -27,16 +27,22 @@ class Excerpts:
     directions: np.ndarray  # (updates, 3), rough
 
 
+def direct_sound(direct_path: DirectPath, snapshot: Snapshot) -> tuple[np.ndarray, np.ndarray] | None:
+    """The direct-path weights for any kind of sound, and its rough direction, if there is any to speak of."""
+    weights = direct_path.weights(snapshot)[1]
+    if weights.mean() < LEAST_DIRECT:
+        return None
+    return weights, music_peak(covariance(snapshot.harmonics, weights))[0]
+
+
 def best_excerpts(spectra: Iterable[np.ndarray], aperture: Aperture) -> Excerpts | None:
     """When there are too many, a direction that has many or poor ones gives up its worst."""
     analyser, direct_path = Analyser(aperture.frequencies), DirectPath(Model(networks=("selector",)))
     cells: dict[int, list[tuple[float, int, np.ndarray, np.ndarray, np.ndarray]]] = defaultdict(list)
     for number, update in enumerate(spectra):
-        snapshot = analyser.analyse(update, aperture)
-        direct = direct_path.weights(snapshot)[1]
-        if direct.mean() < LEAST_DIRECT:
+        if not (heard := direct_sound(direct_path, analyser.analyse(update, aperture))):
             continue
-        direction, _ = music_peak(covariance(snapshot.harmonics, direct))
+        direct, direction = heard
         # The test covers the harmonic band only. Other bins take their frame's mean.
         weights = np.repeat(direct.mean(1, keepdims=True), update.shape[-1], 1)
         weights[:, aperture.harmonic_bins] = direct

@@ -2,15 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from rtdoa.audio.files import Recording
-from rtdoa.audio.sidecar import captured_blocks
 from rtdoa.errors import InputError
-from rtdoa.localizer import Localizer
 from rtdoa.sphere.directions import (
     angle_between,
     from_azimuth_elevation,
@@ -19,7 +15,6 @@ from rtdoa.sphere.directions import (
     to_azimuth_elevation,
 )
 
-WITHIN_S = 120  # of a recording's start
 NARROWEST, MOST_MISMATCH, STEEPEST, MOST_TILT = 30, 15, 70, 45  # degrees
 
 
@@ -38,18 +33,6 @@ def stated_directions(texts: Sequence[str], is_typed: bool) -> list[np.ndarray]:
     if len(stated) == 1 and abs(to_azimuth_elevation(stated[0])[1]) > STEEPEST:
         raise InputError("A sound straight above or below does not show the yaw. Choose one nearer the horizon.")
     return stated
-
-
-def first_places(recordings: Sequence[Recording], count: int, **settings: Any) -> np.ndarray:
-    """(count, 3) in the array's frame: the first place of each recording, or the first places of a single one."""
-    heard = [_places(recording, settings) for recording in recordings[:count]]
-    found = heard[0][:count] if len(recordings) == 1 else [place for places in heard for place in places[:1]]
-    if len(found) < count:
-        raise InputError(
-            f"Heard {len(found)} of the {count} stated directions in the first {WITHIN_S} s. "
-            "Begin with a few seconds of sound from each of them, in the order given, and pause in between."
-        )
-    return np.array(found)
 
 
 def orientation_from(heard: np.ndarray, stated: np.ndarray, typed: Sequence[float]) -> tuple[float, ...]:
@@ -88,13 +71,3 @@ def _direction(text: str) -> np.ndarray:
         if abs(azimuth) <= 360 and abs(elevation) <= 90:
             return from_azimuth_elevation(azimuth, elevation)
     raise InputError(f"Cannot read the direction {text!r}. Give AZIMUTH,ELEVATION in degrees, such as 90,10.")
-
-
-def _places(recording: Recording, settings: dict[str, Any]) -> list[np.ndarray]:
-    """In the order in which they began to sound, without the brief ones."""
-    localizer = Localizer(sample_rate=recording.sample_rate, inputs=recording.channels, vad=False, **settings)
-    for block, start_time in captured_blocks(recording, end=WITHIN_S):
-        localizer.process(block, start_time)
-    sources = sorted(localizer.summary(), key=lambda source: source.id)
-    least_s = min(1, max((source.active_s for source in sources), default=0) / 4)
-    return [from_azimuth_elevation(one.azimuth, one.elevation) for one in sources if one.active_s >= least_s]

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -11,12 +9,13 @@ from rtdoa.errors import InputError
 from rtdoa.features.aperture import aperture_of
 from rtdoa.features.stft import UPDATE_S
 from rtdoa.lab.calibration.excerpts import best_excerpts
-from rtdoa.lab.calibration.mounting import first_places, orientation_from
+from rtdoa.lab.calibration.mounting import orientation_from
 from rtdoa.lab.calibration.responses import Fit, fit_responses, places
 from rtdoa.lab.calibration.shrinkage import credible_errors
 from rtdoa.lab.calibration.survey import Survey
 from rtdoa.lab.calibration.takes import Takes
-from rtdoa.profile import Profile, fingerprint, profile_text
+from rtdoa.lab.calibration.visits import first_places
+from rtdoa.profile import Profile, fingerprint
 from rtdoa.sphere.arrays import Array, Sphere, supported_order
 
 SHORTEST_S = 1.0
@@ -62,10 +61,7 @@ def calibrate(
             "with --direction or --orientation."
         )
     if len(stated):
-        with TemporaryDirectory() as folder:
-            unmounted = Path(folder) / "profile.toml"
-            unmounted.write_text(profile_text(findings.profile), encoding="utf-8")
-            heard = first_places(takes.recordings, len(stated), calibration=unmounted, **takes.settings)
+        heard = first_places(takes, findings.profile, len(stated))
         orientation = orientation_from(heard, np.array(stated), orientation or (0, 0, 0))
     return replace(findings, profile=replace(findings.profile, orientation=orientation))
 
