@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from rtdoa import settings
 from rtdoa.errors import InputError
 from rtdoa.estimators import METHODS, Method
+from rtdoa.estimators.echoes import Echoes
 from rtdoa.estimators.evidence import RECENT_UPDATES, Evidence, gather
 from rtdoa.estimators.fusion import Fusion
 from rtdoa.estimators.model import Model
@@ -74,6 +75,7 @@ class Localizer:
         self._fusion = Fusion(self._model, method, self._speech_only, self._tracker)
         self._memory = Memory()
         self._summary = Summary(self._model, method, self._speech_only, self._memory)
+        self._echoes = Echoes()
         self._rejected = RejectedSound()
         self._recent: deque[Selection] = deque(maxlen=RECENT_UPDATES)
         self._origin, self._taken = 0.0, 0  # when the audio last resumed, and the samples since
@@ -132,6 +134,7 @@ class Localizer:
         if abs(gap) > 0.5:
             self._origin, self._taken = start_time, 0
             front.restart()
+            self._recent.clear()
 
     def _frame(self, hearing: Hearing) -> Frame:
         time, notices = self._origin + hearing.end / self.sample_rate, list(hearing.notices)
@@ -143,11 +146,12 @@ class Localizer:
         else:
             self._tracker.advance(time, hearing.snapshot.aperture)
             selection = self._fusion.update(hearing.snapshot, hearing.voice, time)
+            self._recent.append(selection)
+            self._echoes.mark(self._recent, self._tracker.tracks)
             listed = self._tracker.review(time)
             self._memory.add(time, selection, self._tracker.sources, self._tracker.retracted)
-            self._recent.append(selection)
             if self._speech_only:
-                notices += self._rejected.notices(time, selection.masses, any(track.active for track in listed))
+                notices += self._rejected.notices(time, selection.masses[1], any(track.active for track in listed))
         speech = hearing.voice or (self._speech_only and any(track.active for track in listed))
         faults = tuple(Fault(channel, kind) for channel, kind in hearing.faults)
         return Frame(time, speech, tuple(map(self._source, listed)), faults, tuple(notices))

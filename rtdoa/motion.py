@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 DRIFT = math.radians(0.25) ** 2  # per second, of a still source
-SWERVE = math.radians(14) ** 2  # per second, of a moving source's velocity
+SWERVE = math.radians(11) ** 2  # per second, of a moving source's velocity
 FIRST_SPEED = math.radians(28) ** 2  # variance of the velocity at which a source sets off
 STARTS_PER_S, STOPS_PER_S = 0.02, 0.03
 MOVING_AT_FIRST = 0.25

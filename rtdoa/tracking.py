@@ -1,6 +1,7 @@
 """Tracks, and the rules by which they get an id, keep it and end."""
 
 import math
+from collections import deque
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,13 +13,18 @@ from rtdoa.settings import DEFAULT_MAX_SOURCES
 
 FIRST_SPREAD = math.radians(7)
 LOOK_SLACK = math.radians(3)  # how far a track may stray before its beams are steered anew
-MOST_CANDIDATES = 2
+MOST_CANDIDATES, MOST_ECHOES = 2, 2
 CANDIDATE_S = 0.6  # how long a candidate may go without sounding
 SHORTEST_HOLD_S = 0.3  # a track outlives the gaps between syllables, even where it is not listed through them
-CONFIRM, RETRACT, REJECT = 0.8, 0.15, 0.04  # probabilities that a track is a source
+# Probabilities that a track is a source.
+CONFIRM, CONFIRM_SUSPECT, RETRACT, REJECT = 0.85, 0.97, 0.25, 0.04
 SAME_PLACE = math.cos(math.radians(10))
 PASSING_SPEED = math.radians(12)  # per second; tracks that meet faster than this are two sources
 MERGE_S = 0.3
+PROVEN_S = 0.4  # of sound, while the verifier is sure
+SLIP = math.cos(math.radians(25))  # how far a doubted track may be from its source, once that is found again
+SUSPECT_S = 10
+WARM_UP = 3  # updates; at the very start, any steady noise looks like an onset
 
 
 @dataclass(eq=False)
@@ -29,6 +35,7 @@ class Track:
     look: Look
     heard: float  # when it last sounded
     direction: np.ndarray
+    background: float  # how much sound other than speech had come from there when it began
     motion: Motion = field(default_factory=lambda: Motion(FIRST_SPREAD))
     covariance: np.ndarray = field(default_factory=lambda: np.zeros((HARMONICS, HARMONICS), "c8"))
     state: np.ndarray | None = None  # the verifier's
@@ -39,7 +46,9 @@ class Track:
     real: float = 0.0  # probability that it is a source
     confidence: float = 0.0  # probability that the source is within 10 degrees
     active: bool = False
+    is_echo: bool = False
     active_s: float = 0.0
+    proven_s: float = 0.0
     activity: float = 0.0  # running mean of `active`
     overlap_s: float = 0.0  # time spent on top of an older track
 
@@ -74,7 +83,8 @@ class Tracker:
         self.last_id = 0
         self.retracted: list[int] = []  # ids that the last review found not to be sources
         self._listed: list[Track] = []
-        self._time = 0.0
+        self._time, self._updates = 0.0, 0
+        self._suspects: deque[tuple[float, np.ndarray]] = deque(maxlen=16)
 
     @property
     def sources(self) -> list[Track]:
@@ -82,7 +92,7 @@ class Tracker:
 
     def admit(self, candidate: Track) -> None:
         """Adds a candidate, in place of the least likely one if there are enough."""
-        waiting = [track for track in self.tracks if not track.id]
+        waiting = [track for track in self.tracks if not track.id and not track.is_echo]
         if len(waiting) >= MOST_CANDIDATES:
             weakest = min(waiting, key=lambda track: track.real if track.age else 1)
             if weakest.real > 0.4:
@@ -99,6 +109,7 @@ class Tracker:
         self.tracks = [t for t in self.tracks if time - t.heard <= (patience if t.id else CANDIDATE_S) + 1e-6]
         for track in self.tracks:
             track.advance(time - self._time, aperture)
+        self._updates = self._updates + 1 if time - self._time < 1.5 * UPDATE_S else 1
         self._time = time
 
     def coast(self, time: float, forget: bool) -> list[Track]:
@@ -115,18 +126,44 @@ class Tracker:
             track.activity += 0.05 * (track.active - track.activity)
             if track.active:
                 track.heard, track.active_s = time, track.active_s + UPDATE_S
-        self.retracted = [track.id for track in self.sources if track.real < RETRACT]
-        self.tracks = [t for t in self.tracks if t.real >= (RETRACT if t.id else REJECT)]
+                track.proven_s += UPDATE_S * (track.id and track.real >= CONFIRM_SUSPECT)
+        self._dismiss(time)
         self._merge()
         for track in sorted(self.tracks, key=lambda track: -track.real):
-            if not track.id and track.real >= CONFIRM and track.active:
+            if not track.id and track.active and track.real >= self._bar(track, time):
                 self._confirm(track)
         held = [track for track in self.sources if time - track.heard <= self._hold + 1e-6]
         held.sort(key=lambda track: -track.activity - 0.2 * (track in self._listed))
         self._listed = sorted(held[: self._max_sources], key=lambda track: track.id)
         return self._listed
 
+    def _dismiss(self, time: float) -> None:
+        """A source that has proved itself is not given up for a doubt: it may only have slipped, or fallen silent."""
+        doubted = [t for t in self.tracks if t.real < (RETRACT if t.id else REJECT) and t.proven_s < PROVEN_S]
+        echoes = [track for track in self.tracks if track.is_echo]
+        doubted += echoes[MOST_ECHOES:]
+        self.retracted = [track.id for track in doubted + echoes if track.id]
+        for echo in echoes:  # it stays a candidate, so that it is not proposed afresh
+            echo.id, echo.proven_s = 0, 0
+        self._suspects.extend((time, t.direction) for t in doubted if t.id or t.age * UPDATE_S > PROVEN_S)
+        self.tracks = [track for track in self.tracks if track not in doubted]
+
+    def _bar(self, candidate: Track, time: float) -> float:
+        """How sure the verifier must be. A fan or an echo that fooled it once will try again from the same place."""
+        if self._updates < WARM_UP or candidate.is_echo:
+            return math.inf
+        suspected = any(
+            time - when < SUSPECT_S and where @ candidate.direction > SAME_PLACE for when, where in self._suspects
+        )
+        return CONFIRM_SUSPECT if suspected else CONFIRM
+
     def _confirm(self, track: Track) -> None:
+        slipped = [s for s in self.sources if s.direction @ track.direction > SLIP and s.confidence < track.real - 0.15]
+        if slipped:
+            heir_to = max(slipped, key=lambda source: source.direction @ track.direction)
+            track.id, track.active_s, track.proven_s = heir_to.id, heir_to.active_s, heir_to.proven_s
+            self.tracks.remove(heir_to)
+            return
         # More sources than are listed are followed, so that the unlisted ones do not pull at the rest.
         if len(self.sources) >= max(self._max_sources, DEFAULT_MAX_SOURCES):
             faded = min(self.sources, key=lambda source: source.heard)

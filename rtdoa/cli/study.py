@@ -19,7 +19,7 @@ def study() -> None:
 @click.option(
     "--responses",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="An em32's measured responses: .npz with responses (directions, 32, taps), directions (unit vectors) and rate.",
+    help="Measured em32 responses: .npz with responses (n, 32, taps), directions (n, 3) and rate.",
 )
 @click.option("--model", type=PATH, metavar="DIR", help="Networks from `rtdoa train` in place of the shipped ones.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from rtdoa.estimators import FINDERS, Method
+from rtdoa.estimators.attribution import Background, Claim, claims
 from rtdoa.estimators.examination import Reading, read
 from rtdoa.estimators.model import Model, sigmoid
 from rtdoa.estimators.selection import DirectPath, Selection, owned, unexplained
@@ -15,7 +16,8 @@ from rtdoa.features.cues import Snapshot
 from rtdoa.sphere.directions import unit
 from rtdoa.tracking import SAME_PLACE, Track, Tracker
 
-WORTH_A_SEARCH = 0.012  # mean weight of an update's unexplained bins
+# Mean weight of an update's unexplained bins. An active source's own echoes leave some.
+WORTH_A_SEARCH, WORTH_A_SEARCH_IN_QUIET = 0.012, 0.004
 RESIDUE_KEPT, COVARIANCE_KEPT = 0.5, 0.8  # per update
 # A measurement's errors last for a syllable or so, and so do not average out as independent ones would.
 INDEPENDENCE = 0.6
@@ -39,38 +41,40 @@ class Fusion:
         self._tracker, self._judge = tracker, judge
         self._direct_path = DirectPath(model)
         self._residue = np.zeros((HARMONICS, HARMONICS), "c8")
+        self._background = Background()
         self._updates = 0
 
     def update(self, snapshot: Snapshot, voice: bool, time: float) -> Selection:
         """Brings the tracks up to date, for `Tracker.review`. They must have been advanced to `time`."""
         both = self._direct_path.weights(snapshot)
-        selection = Selection(snapshot, both[0 if self._speech_only else 1], both.mean((1, 2)))
+        selection = Selection(snapshot, both, both[0 if self._speech_only else 1], both.mean((1, 2)).tolist())
+        self._updates += 1
+        if self._updates % CHECK_EVERY == 1:
+            self._background.add(selection)
         tracks = self._tracker.tracks
         shares = selection.shares([track.direction for track in tracks])
         proposals = self._propose(selection, shares[[bool(track.id) for track in tracks]])
         for direction in _distinct([direction for direction, _ in proposals.values()]):
             if self._tracker.is_free(direction):
-                self._tracker.admit(Track(snapshot.aperture, snapshot.aperture.look(direction), time, direction))
+                look, background = snapshot.aperture.look(direction), self._background.towards(direction)
+                self._tracker.admit(Track(snapshot.aperture, look, time, direction, background))
         if not tracks:
             return selection
         if not tracks[-1].age:
             shares = selection.shares([track.direction for track in tracks])
 
-        flat = shares.reshape(len(tracks), -1)
-        squares, weights = flat**2, selection.weights.ravel()
-        explained, foremost = (squares @ weights).tolist(), ((squares * (flat == flat.max(0))) @ weights).tolist()
-        readings = self._read(snapshot, tracks, explained)
-        findings = Findings(
-            readings, explained, foremost, selection.masses.tolist(), proposals, voice, self._speech_only
-        )
+        claimed = claims(selection, tracks, shares)
+        readings = self._read(snapshot, tracks, claimed)
+        findings = Findings(readings, claimed, selection.masses, proposals, voice, self._speech_only)
         track_clues = clues(tracks, findings)
         for k, (track, reading) in enumerate(zip(tracks, readings, strict=True)):
+            trust = _trust(track, tracks, (claimed[k].foremost + 0.01) / (claimed[k].wanted + 0.01))
             if not self._method.refined:
                 rivals = [j for j, other in enumerate(tracks) if other.id and j != k]
                 covariance = selection.covariance(self._method.selected, owned(shares[k], shares[rivals]))
-                self._measure(track, covariance, _trust(track, tracks))
+                self._measure(track, covariance, trust)
             elif reading:
-                along, across = (INDEPENDENCE * _trust(track, tracks) * precision for precision in reading.precision)
+                along, across = (INDEPENDENCE * trust * precision for precision in reading.precision)
                 track.observe(reading.offset, (along, across))
         self._judge(self._model, tracks, track_clues)
         return selection
@@ -79,21 +83,23 @@ class Fusion:
         """Where each finder places the direct sound that no source accounts for."""
         free = unexplained(source_shares)
         self._residue *= RESIDUE_KEPT
-        if np.vdot(selection.weights, free) < WORTH_A_SEARCH * free.size:
+        least = (
+            WORTH_A_SEARCH if any(track.activity > 0.1 for track in self._tracker.sources) else WORTH_A_SEARCH_IN_QUIET
+        )
+        if np.vdot(selection.weights, free) < least * free.size:
             return {}
         self._residue += selection.covariance(self._method.selected, free)
         return {name: FINDERS[name](self._model, self._residue) for name in self._method.finders}
 
-    def _read(self, snapshot: Snapshot, tracks: Sequence[Track], explained: list[float]) -> list[Reading | None]:
-        """Examining is the costliest step, so a source that is silent, or still and well placed, only gets a check now and then."""
-        self._updates += 1
+    def _read(self, snapshot: Snapshot, tracks: Sequence[Track], claimed: list[Claim]) -> list[Reading | None]:
+        """This is the costliest step, so a source that is silent, or still and well placed, is often passed over."""
         due = []
-        for track, weight in zip(tracks, explained, strict=True):
+        for track, claim in zip(tracks, claimed, strict=True):
             is_settled = track.motion.moving < 0.1 and track.motion.spread < SETTLED
-            if not track.id or self._updates % CHECK_EVERY == 0 or (weight > AUDIBLE and not is_settled):
+            if not track.id or self._updates % CHECK_EVERY == 0 or (claim.wanted > AUDIBLE and not is_settled):
                 due.append(track)
             else:
-                track.presence *= min(weight / AUDIBLE, 1)
+                track.presence *= min(claim.wanted / AUDIBLE, 1)
         readings = dict(zip(due, read(self._model, snapshot, [track.look for track in due]), strict=True))
         for track, reading in readings.items():
             track.presence = float(sigmoid(reading.impression[self._speech_only]))
@@ -114,7 +120,7 @@ def _distinct(directions: list[np.ndarray]) -> list[np.ndarray]:
     return [unit(directions[0] + directions[1])] if agreed else directions
 
 
-def _trust(track: Track, tracks: Sequence[Track]) -> float:
-    """Sources that pass each other coast, as their sound cannot be told apart."""
+def _trust(track: Track, tracks: Sequence[Track], own_part: float) -> float:
+    """Keeps a louder neighbour from pulling a track over. Sources that pass each other coast, as they sound as one."""
     passing = track.id and any(o.id and o is not track and o.direction @ track.direction > SAME_PLACE for o in tracks)
-    return math.sqrt(track.presence) * (0.02 if passing else 1)
+    return (track.presence * own_part) ** 2 * (0.02 if passing else own_part)

@@ -12,7 +12,6 @@ from rtdoa.sphere.directions import unit
 from rtdoa.tracking import SAME_PLACE, Track
 
 KEPT_EACH, KEPT_IN_ALL = 50, 150  # updates, of about 0.4 MB each for an em32
-PROVEN_S = 1.0  # a track that sounded this long was a source, even if the verifier lost faith in it later
 
 
 class Best:
@@ -70,7 +69,7 @@ class Memory:
         self.clearest.add(float(selection.weights.sum()), time, selection)
         for gone in sorted(self._following.keys() - {track.id for track in sources}):
             place = self._following.pop(gone)
-            if gone not in retracted or place.active_s > PROVEN_S:
+            if gone not in retracted:
                 self._ended = merged(self._ended, place)
         for track in sources:
             if track.active:

@@ -1,6 +1,6 @@
 """Notices when clear sound from one direction keeps being passed over because it is not speech."""
 
-import numpy as np
+import math
 
 NOTICE = "There is clear sound from one direction, but it is not speech. To localize any sound, use --vad off."
 _CLEAR = 0.04  # mean direct-path weight
@@ -9,15 +9,15 @@ _AFTER_S, _LONGEST_GAP_S, _FEWEST_UPDATES = 2.5, 1.5, 4
 
 class RejectedSound:
     def __init__(self) -> None:
-        self._since = self._latest = -np.inf
+        self._since = self._latest = -math.inf
         self._updates = 0
         self._told = False
 
-    def notices(self, time: float, masses: np.ndarray, talker_active: bool) -> list[str]:
-        speech, anything = masses.tolist()
+    def notices(self, time: float, mass: float, talker_active: bool) -> list[str]:
+        """`mass` is the update's mean direct-path weight for sound of any kind."""
         if talker_active:
-            self._latest = -np.inf
-        if self._told or talker_active or anything < max(_CLEAR, 2 * speech):
+            self._latest = -math.inf
+        if self._told or talker_active or mass < _CLEAR:
             return []
         if time - self._latest > _LONGEST_GAP_S:
             self._since, self._updates = time, 0

@@ -25,8 +25,9 @@ class Selection:
     """A snapshot with the weights of the kind of sound that is wanted."""
 
     snapshot: Snapshot
+    by_kind: np.ndarray  # for speech and for any sound
     weights: np.ndarray
-    masses: np.ndarray  # the mean weights for speech and for any sound
+    masses: list[float]  # the mean weight of each kind
 
     def shares(self, directions: Sequence[np.ndarray]) -> np.ndarray:
         return self.snapshot.aperture.shares(self.snapshot.harmonics, np.array(directions).reshape(-1, 3))

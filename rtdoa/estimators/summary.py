@@ -1,7 +1,7 @@
-"""Still sources over a whole recording: the best updates of each are kept, and examined again at its final direction."""
+"""Still sources over a whole recording: the best updates of each are examined again at its final direction."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +20,8 @@ FEWEST_TO_EXAMINE = 3  # updates
 PASSES, SETTLED, LONGEST_STEP = 4, math.radians(0.5), math.radians(10)
 CERTAIN = math.radians(2)  # the spread of a source that needs no second opinion
 SEARCH_DEPTH, ONSETS = 3, 4
-FAINTEST_S = 0.1  # of presence, for a source that was never tracked
+# Direct-path weight of a source that was never tracked. Clearer sound was heard by the verifier, and turned down.
+FAINT = (0.15, 60)
 
 
 class Summary:
@@ -43,7 +44,7 @@ class Summary:
             guess = self._examined(Place(0, direction))
             tried += [direction, guess.direction]
             is_new = all(guess.direction @ place.direction < SAME_PLACE for place in places if place.id)
-            if is_new and guess.active_s > FAINTEST_S and (not leader or guess.evidence > leader.evidence):
+            if is_new and self._is_faint_source(guess) and (not leader or guess.evidence > leader.evidence):
                 places = [*(place for place in places if place.id), guess]
         if not self._method.refined:
             places = [self._measured(place, [other for other in places if other is not place]) for place in places]
@@ -58,6 +59,11 @@ class Summary:
             yield from more
         for update in sorted(updates, key=lambda update: -update.weights.sum())[:ONSETS]:
             yield from self._find([update], [], unexplained)
+
+    def _is_faint_source(self, guess: Place) -> bool:
+        updates = self._memory.clearest.selections
+        speech, anything = np.sum([(u.shares([guess.direction]) ** 2 * u.by_kind).sum((1, 2)) for u in updates], 0)
+        return FAINT[0] < anything < FAINT[1] and (speech > 0.6 * anything or not self._speech_only)
 
     def _measured(self, place: Place, rivals: list[Place]) -> Place:
         """The finders' own answer, from the bins that belong to the place."""

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from rtdoa.estimators import FINDERS
+from rtdoa.estimators.attribution import Claim
 from rtdoa.estimators.examination import IMPRESSION, Reading
 from rtdoa.estimators.model import Model, sigmoid
 from rtdoa.tracking import Track
 
-CLUES = IMPRESSION + 28
+CLUES = IMPRESSION + 32
 _UNREAD = [0.0] * (IMPRESSION + 4)
 
 
@@ -20,8 +21,7 @@ class Findings:
     """What one update says. Lists have an entry per track."""
 
     readings: list[Reading | None]  # None for a track that was not examined
-    explained: list[float]  # direct-path weight of the bins that point at the track
-    foremost: list[float]  # of those that point at no other track as well
+    claims: list[Claim]
     masses: list[float]  # mean direct-path weights for speech and for any sound
     proposals: dict[str, tuple[np.ndarray, float]]  # by finder
     voice: bool
@@ -32,17 +32,19 @@ def clues(tracks: Sequence[Track], findings: Findings) -> np.ndarray:
     """(tracks, CLUES): each track's own evidence, and how it stands to the sources whose echo it may be."""
     common = [*(_log(30 * mass) for mass in findings.masses), findings.voice, findings.speech_only]
     common.append(tracks[0].aperture.order / 4)
+    wanted = [claim.wanted for claim in findings.claims]
     rows = []
     for k, track in enumerate(tracks):
-        own = findings.explained[k]
-        row = [*common, _log(own), _log(findings.foremost[k]), own / (max(findings.explained) + 0.02)]
+        claim = findings.claims[k]
+        row = [*common, *map(_log, claim), claim.wanted / (max(wanted) + 0.02), _log(track.background)]
+        row.append(5 * claim.trailing / (claim.foremost + 0.1))
         row += [math.log(30 * track.motion.spread), 2 * abs(track.motion.velocity), 1 / (1 + track.age)]
         for finder in FINDERS:
             direction, strength = findings.proposals.get(finder, (track.direction, 0))
             row += [strength, strength * _nearness(direction @ track.direction, 12) if strength else 0]
         rest = [other.presence for other in tracks if other is not track]
         row += [track.presence, max(rest, default=0), sum(rest) / 2]
-        rows.append(row + _reading_clues(track, findings.readings[k]) + _rival_clues(track, tracks, findings.explained))
+        rows.append(row + _reading_clues(track, findings.readings[k]) + _rival_clues(track, tracks, wanted))
     return np.array(rows, "f4")
 
 
@@ -65,7 +67,7 @@ def _reading_clues(track: Track, reading: Reading | None) -> list[float]:
     return [1, *logits, *reading.impression[2:], *fit]
 
 
-def _rival_clues(track: Track, tracks: Sequence[Track], explained: list[float]) -> list[float]:
+def _rival_clues(track: Track, tracks: Sequence[Track], wanted: list[float]) -> list[float]:
     """A floor's or a ceiling's echo shares its source's azimuth, and sounds when the source does."""
     rivals = [
         (float(other.direction @ track.direction), k)
@@ -77,7 +79,7 @@ def _rival_clues(track: Track, tracks: Sequence[Track], explained: list[float]) 
     cosine, nearest = max(rivals)
     turn = complex(*track.direction[:2]) * complex(*tracks[nearest].direction[:2]).conjugate()
     closeness = [_nearness(cosine, 15), _nearness(cosine, 40), _nearness(turn.real / (abs(turn) + 1e-9), 10)]
-    return [len(rivals) / 3, *closeness, tracks[nearest].presence, _log(explained[nearest])]
+    return [len(rivals) / 3, *closeness, tracks[nearest].presence, _log(wanted[nearest])]
 
 
 def _log(value: float) -> float:

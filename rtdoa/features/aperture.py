@@ -94,11 +94,16 @@ class Aperture:
         """(loadings, frames, bins) whitened power, the most that a beam of each loading can have."""
         return np.ascontiguousarray(((modes.real**2 + modes.imag**2) @ self._whitening.transpose(1, 2, 0)).T)
 
-    def shares(self, unit_harmonics: np.ndarray, directions: np.ndarray) -> np.ndarray:
-        """(directions, frames, harmonic bins): how much of each bin a plane wave from each direction explains, 0 to 1."""
+    def beams(self, unit_harmonics: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        """(directions, frames, harmonic bins): each bin's projection on a plane wave from each direction."""
         tapered = (unit_harmonics * self._unit_taper).view("f4").reshape(HARMONICS, -1)
         beams = (real_harmonics(HIGHEST_ORDER, directions).astype("f4") @ tapered).view("c8")
-        return (beams.real**2 + beams.imag**2).reshape(len(directions), *unit_harmonics.shape[1:])
+        return beams.reshape(len(directions), *unit_harmonics.shape[1:])
+
+    def shares(self, unit_harmonics: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        """How much of each bin those plane waves explain, from 0 to 1."""
+        beams = self.beams(unit_harmonics, directions)
+        return beams.real**2 + beams.imag**2
 
     def look(self, direction: np.ndarray) -> Look:
         step, axes = 1e-5, tangents(direction)

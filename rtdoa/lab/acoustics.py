@@ -133,7 +133,7 @@ def noise_grid(samples: int, rate: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def diffuse_noise(array: Array, power: np.ndarray, rate: int, rng: np.random.Generator) -> np.ndarray:
-    """(channels, samples) of a field that comes from all sides. A `power` (frequencies, times) of 1 is unit variance."""
+    """(channels, samples) of a field from all sides. A `power` (frequencies, times) of 1 is unit variance."""
     bins, frames = power.shape
     hop = bins - 1
     white = rng.standard_normal((bins, array.channels, 2 * frames), "f4")

@@ -90,7 +90,7 @@ def truth(scene: Scene) -> Truth:
 
 
 def heard(scene: Scene, emitter: Emitter, rng: np.random.Generator) -> np.ndarray:
-    """(channels, samples) from one emitter. Motion cross-fades between early responses; the tail is the same all along."""
+    """(channels, samples) from one emitter. Motion cross-fades between early responses, under one tail."""
     rate, dry = scene.render_rate, emitter.dry.astype("f4")
     late = acoustics.late_response(scene.array, scene.room, rate, rng)
 

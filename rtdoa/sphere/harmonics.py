@@ -74,7 +74,7 @@ def near_field_gain(order: int, kd: np.ndarray) -> np.ndarray:
 
 
 def harmonic_rotation(order: int, rotation: np.ndarray) -> np.ndarray:
-    """The matrix D with real_harmonics(rotation @ u) = D @ real_harmonics(u). Mirrors and stacks of rotations work too."""
+    """The matrix D with real_harmonics(rotation @ u) = D @ real_harmonics(u). Mirrors and stacks work too."""
     directions, analysis = _fitting_grid(order)
     return (analysis @ real_harmonics(order, directions @ rotation.mT)).mT
 

@@ -1,4 +1,4 @@
-"""Trains the segmented CNNs. A harmonic covariance turns with one small matrix, so each scene serves every direction."""
+"""Trains the segmented CNNs. A harmonic covariance is easy to turn, so each scene serves every direction."""
 
 from collections.abc import Iterator
 from functools import cached_property

@@ -94,8 +94,8 @@ class Refiner(nn.Module):
         self.whole = nn.Linear(self.WIDTH, self.WIDTH)
         self.mix = nn.Conv1d(self.WIDTH, 2 * WEIGHTINGS, 1)
         self.verdict = nn.Sequential(nn.Linear(self.WIDTH + 2, self.WIDTH), nn.ReLU(), nn.Linear(self.WIDTH, 2))
-        nn.init.zeros_(self.mix.weight)
-        nn.init.zeros_(self.mix.bias)
+        for parameter in self.mix.parameters():  # it starts as a plain mean
+            nn.init.zeros_(parameter)
 
     def forward(self, sums: Tensor, sharpness: Tensor) -> tuple[Tensor, Tensor]:
         """`sums` is (rows, weightings, 5, bins) and `sharpness` (rows, loadings, 2, bins)."""
@@ -140,8 +140,9 @@ class SegmentedCnn(nn.Module):
             nn.Conv2d(filters, filters, 2, 2, groups=SEGMENTS),
             nn.ReLU(),
         )
-        for convolution in self.convolutions[::2]:
-            nn.init.kaiming_normal_(convolution.weight)
+        for layer in self.convolutions:
+            if isinstance(layer, nn.Conv2d):
+                nn.init.kaiming_normal_(layer.weight)
         flat, classes = 8 * (image[0] // 8) * (image[1] // 8), CLASS_DIRECTIONS.shape[1] + 1
         self.heads = nn.ModuleList(
             nn.Sequential(nn.Linear(flat, hidden), nn.ReLU(), nn.Linear(hidden, classes)) for _ in range(SEGMENTS)

@@ -1,4 +1,4 @@
-"""Trains the verifier on the tracks that the real pipeline proposes, under a lenient stand-in for the verifier itself."""
+"""Trains the verifier on the tracks of the real pipeline, with a lenient stand-in for the verifier itself."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -30,7 +30,7 @@ _METHOD_ODDS = {"fused": 0.8, "aed-s": 0.08, "dpd-music": 0.08, "sh-music": 0.04
 
 class VerifierLesson(Lesson):
     name, needs = "verifier", ("selector", "cnns", "examiner")
-    rounds, scenes, steps, batch, rounds_kept, learning_rate = 30, 45, 100, 10, 1000, 4e-3
+    rounds, scenes, steps, batch, rounds_kept, learning_rate = 34, 45, 100, 10, 1000, 4e-3
 
     @cached_property
     def _model(self) -> Model:
@@ -41,11 +41,12 @@ class VerifierLesson(Lesson):
 
     def examples(self, rng: np.random.Generator) -> list[list[Tensor]]:
         """One example: each of the scene's tracks, as rows of clues followed by three labels."""
-        talkers, noises = random_cast(rng, without_speech=0.25)
-        noises = max(noises, int(talkers > 0 and rng.random() < 0.2))
+        talkers, noises = random_cast(rng, without_speech=0.2)
+        talkers += talkers == 1 and not noises and rng.random() < 0.3
+        noises = max(noises, int(talkers > 0 and rng.random() < 0.3))
         seconds = rng.choice([2.4, 6.4], p=[0.6, 0.4] if talkers < 2 else [0.25, 0.75])
         take = random_take(rng, self.clips, seconds, talkers, noises, moving=rng.random() < 0.15)
-        speech_only = bool(rng.random() < (0.7 if noises else 0.9))
+        speech_only = bool(rng.random() < (0.75 if noises else 0.9))
         method = METHODS[rng.choice(list(_METHOD_ODDS), p=list(_METHOD_ODDS.values()))]
         recorder = _Recorder(take, speech_only)
         tracker, voice = Tracker(DEFAULT_MAX_SOURCES, DEFAULT_HOLD_S), VoiceActivity()
@@ -103,3 +104,4 @@ class _Recorder:
             track.active = track.presence > 0.3
             if not track.id:
                 track.real = min((0.7 * track.real if track.age else 0.05) + 0.7 * track.presence, 1)
+                track.confidence = track.real

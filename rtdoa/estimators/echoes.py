@@ -1,0 +1,54 @@
+"""Marks tracks that carry a delayed copy of another's sound. A lone hard wall gives an echo as clear as a talker."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import fft
+
+from rtdoa.estimators.selection import Selection
+from rtdoa.features.stft import FRAMES, WINDOW_S
+from rtdoa.tracking import Track
+
+KEPT = 0.9  # of the sums, per update in which a track sounds
+COPY = 0.4  # the part of a track's direct sound that must follow another's at one delay
+BEYOND_CHANCE = 3.6  # standard deviations; thousands of delays are tried
+SHORTEST_DELAY_S = 0.0006  # a source leaks into other beams without delay
+TRUSTED_S = 1.5  # a source that has proved itself for this long is no longer checked
+LAGS = 3 * FRAMES  # frames; 0.12 s is a wall 20 m away
+_DELAYS = 256  # within one window
+
+
+class Echoes:
+    def __init__(self) -> None:
+        # By track and possible origin: cross-spectra at each lag in frames, their total weight, and their variance.
+        self._sums: dict[tuple[Track, Track], tuple[np.ndarray, float, float]] = {}
+
+    def mark(self, recent: Sequence[Selection], tracks: Sequence[Track]) -> None:
+        self._sums = {pair: sums for pair, sums in self._sums.items() if pair[0] in tracks and pair[1] in tracks}
+        due = [k for k, track in enumerate(tracks) if track.presence > 0.3 and track.proven_s < TRUSTED_S]
+        if not due or not (len(tracks) > 1 or tracks[0].is_echo):
+            return
+        directions = np.array([track.direction for track in tracks])
+        snapshots = [selection.snapshot for selection in recent][-1 - LAGS // FRAMES :]
+        beams = np.concatenate([snapshot.aperture.beams(snapshot.harmonics, directions) for snapshot in snapshots], 1)
+        beams = np.pad(beams, ((0, 0), (LAGS + FRAMES - beams.shape[1], 0), (0, 0)))
+        sizes = np.abs(beams) + 1e-9
+        phases, now = beams / sizes, sizes[:, LAGS:]
+        for k in due:
+            weights = recent[-1].weights * now[k] ** 4 * (now[k] == now.max(0))
+            weighted = weights * phases[k, LAGS:]
+            origins = [j for j, other in enumerate(tracks) if j != k and not other.is_echo and other.real > 0.5]
+            copies = [self._follows((tracks[k], tracks[j]), weighted, phases[j]) for j in origins]
+            tracks[k].is_echo = any(copies)
+
+    def _follows(self, pair: tuple[Track, Track], weighted: np.ndarray, origin: np.ndarray) -> bool:
+        lagged = origin[LAGS - np.arange(LAGS + 1)[:, None] + np.arange(FRAMES)]
+        cross, total, variance = self._sums.get(pair, (np.zeros(1), 0.0, 0.0))
+        cross = KEPT * cross + np.sum(weighted * lagged.conj(), 1)
+        total = KEPT * total + float(np.abs(weighted).sum())
+        variance = KEPT**2 * variance + 2 * float(np.vdot(weighted, weighted).real)  # neighbouring bins overlap
+        self._sums[pair] = cross, total, variance
+        match = np.abs(fft.ifft(cross, _DELAYS, norm="forward"))
+        match[0, : round(SHORTEST_DELAY_S / WINDOW_S * _DELAYS)] = match[0, _DELAYS // 2 :] = 0  # not later
+        match[1, _DELAYS // 2 - 2 : _DELAYS // 2 + 10] = 0  # no delay at all, seen through overlapping windows
+        return bool(match.max() > max(COPY * total, BEYOND_CHANCE * variance**0.5))
