@@ -157,7 +157,7 @@ class Localizer:
         return Frame(time, speech, tuple(map(self._source, listed)), faults, tuple(notices))
 
     def _source(self, track: Track) -> Source:
-        return Source(track.id, *self._angles(track.direction), track.confidence, track.active)
+        return Source(track.id, *self._angles(track.present_direction), track.confidence, track.active)
 
     def _angles(self, direction: np.ndarray) -> tuple[float, float]:
         azimuth, elevation = to_azimuth_elevation(self._rotation @ direction)

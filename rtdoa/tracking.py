@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rtdoa.features.aperture import HARMONICS, Aperture, Look
-from rtdoa.features.stft import UPDATE_S
+from rtdoa.features.stft import AGE_S, UPDATE_S
 from rtdoa.motion import Motion
 from rtdoa.settings import DEFAULT_MAX_SOURCES
 
@@ -72,8 +72,16 @@ class Track:
     def velocity(self) -> np.ndarray:
         return np.array([self.motion.velocity.real, self.motion.velocity.imag]) @ self.look.tangents
 
+    @property
+    def present_direction(self) -> np.ndarray:
+        """Where it is at the end of the update, which is a little later than its sound was measured."""
+        return self._off_plane(self.motion.point + AGE_S * self.motion.velocity)
+
+    def _off_plane(self, point: complex) -> np.ndarray:
+        return self.look.offset_by(np.array([point.real, point.imag]))
+
     def _place(self) -> None:
-        self.direction = self.look.offset_by(np.array([self.motion.point.real, self.motion.point.imag]))
+        self.direction = self._off_plane(self.motion.point)
 
 
 class Tracker:

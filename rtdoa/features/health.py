@@ -66,10 +66,14 @@ class _CapsuleHealth(Health):
         self._clean = np.zeros(array.channels, int)  # stretches in a row without a fault
         self._repeats = self._clean.copy()  # and with the same one
         self._fits: deque[str] = deque(maxlen=3)  # the latest verdicts on the fit
+        self._resting = 0  # updates
         self._fitted_for_s = 0.0  # how much longer the last good fit vouches for the audio
 
     def watch(self, spectra: np.ndarray, samples: np.ndarray) -> list[str]:
         stretch, self.spoilt_s = self._stretch, 0.0
+        if self._resting:
+            self._resting -= 1
+            return []
         self._diagnosis.add(stretch, spectra, samples)
         enough = FEWEST_HEARD if self._unheard or self.misfit else round(STRETCH_S / UPDATE_S)
         if stretch.heard < enough and stretch.updates < LONGEST_STRETCH_S / UPDATE_S:
@@ -82,6 +86,8 @@ class _CapsuleHealth(Health):
         if self.misfit:
             self._named[:], self.faults = "", ()  # against the wrong neighbours, the findings mean nothing
             return self._misfit_notice() if self._fits.count(self.misfit) == 3 else []
+        if self._fitted_for_s > 0 and not any(self._suspected):  # all is well, so half the watching will do
+            self._resting = round(STRETCH_S / UPDATE_S)
         self.faults = tuple(sorted((self._inputs[k], kind) for k, kind in enumerate(self._named) if kind))
         notices = [self._change(kind, named_before) for kind in dict.fromkeys(self._named[self._named != named_before])]
         if stretch.loudest is not None and overloaded(stretch.loudest):

@@ -10,6 +10,7 @@ WINDOW_S = 0.016
 HOP_S = 0.008
 FRAMES = 5  # per update
 UPDATE_S = FRAMES * HOP_S
+AGE_S = (UPDATE_S - HOP_S + WINDOW_S) / 2  # of the middle of an update's frames, when it ends
 
 
 class Update(NamedTuple):
