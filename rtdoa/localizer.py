@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 from rtdoa import settings
 from rtdoa.errors import InputError
 from rtdoa.estimators import METHODS, Method
+from rtdoa.estimators.drones import mark_drones
 from rtdoa.estimators.echoes import Echoes
 from rtdoa.estimators.evidence import RECENT_UPDATES, Evidence, gather
 from rtdoa.estimators.fusion import Fusion
@@ -26,6 +28,8 @@ from rtdoa.profile import read_profile
 from rtdoa.results import Fault, Frame, Source, StillSource
 from rtdoa.sphere.directions import rotation_from_yaw_pitch_roll, to_azimuth_elevation
 from rtdoa.tracking import Track, Tracker
+
+SPEECH_BAND, SPEECH_WIDTH = (600, 3000), 1200  # hertz; so much of it is needed to recognise speech
 
 
 class Localizer:
@@ -54,12 +58,12 @@ class Localizer:
         settings.check_range("The sample rate", sample_rate, *settings.SAMPLE_RATES)
         settings.check_range("The number of sources", max_sources, 1, settings.MOST_SOURCES)
         settings.check_range("The hold time", hold, 0, settings.LONGEST_HOLD_S)
-        if isinstance(method, str):
-            if method.lower() not in METHODS:
+        if not isinstance(method, Method):
+            if str(method).lower() not in METHODS:
                 raise InputError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
             method = METHODS[method.lower()]
         if array is not None:
-            load_array(array)  # a wrong name fails here, not at the first block
+            load_array(str(array))  # a wrong name fails here, not at the first block
         self.sample_rate = sample_rate
         self.capsule_inputs: tuple[int, ...] = ()  # the inputs that are capsules, counted from 1
         self._array, self._channels = array, None if channels is None else settings.parse_channels(channels)
@@ -68,7 +72,10 @@ class Localizer:
         mounting = self._profile.orientation if self._profile else None
         angles = mounting if orientation is None else settings.parse_orientation(orientation)
         self._rotation = rotation_from_yaw_pitch_roll(*(angles or (0, 0, 0)))
-        self._speech_only = settings.parse_vad(vad)
+        self._speech_only, self._notices = settings.parse_vad(vad), []
+        if self._speech_only and min(self._band[1], SPEECH_BAND[1]) - max(self._band[0], SPEECH_BAND[0]) < SPEECH_WIDTH:
+            self._speech_only = False
+            self._notices.append("The band is too narrow to tell speech by, so any sound in it is localized.")
 
         self._model = Model(model)
         self._tracker = Tracker(int(max_sources), hold)
@@ -97,18 +104,19 @@ class Localizer:
         if start_time is not None:
             self._resume(front, start_time)
         if samples.dtype.kind == "i":
-            samples = samples / np.float32(np.iinfo(samples.dtype).max + 1)
+            samples = samples / np.float32(min(np.iinfo(samples.dtype).max + 1, 2**31))
         self._taken += len(samples)
         return [self._frame(hearing) for hearing in front.push(samples)]
 
     def summary(self) -> list[StillSource]:
         """The still sources in all the audio so far, the one with the most evidence first."""
-        return [
-            StillSource(
-                place.id or self._tracker.last_id + 1, *self._angles(place.direction), place.confidence, place.active_s
-            )
-            for place in self._summary.places()
-        ]
+        sources: list[StillSource] = []
+        spare_ids = count(self._tracker.last_id + 1)
+        for place in self._summary.places():
+            is_free = place.id and all(place.id != source.id for source in sources)
+            number = place.id if is_free else next(spare_ids)
+            sources.append(StillSource(number, *self._angles(place.direction), place.confidence, place.active_s))
+        return sources
 
     def evidence(self) -> Evidence:
         """What lies behind the newest frame, for a display."""
@@ -137,7 +145,8 @@ class Localizer:
             self._recent.clear()
 
     def _frame(self, hearing: Hearing) -> Frame:
-        time, notices = self._origin + hearing.end / self.sample_rate, list(hearing.notices)
+        time, notices = self._origin + hearing.end / self.sample_rate, [*self._notices, *hearing.notices]
+        self._notices.clear()
         if hearing.spoilt_s:
             self._memory.forget_since(time - hearing.spoilt_s)
         if hearing.snapshot is None:
@@ -148,7 +157,9 @@ class Localizer:
             selection = self._fusion.update(hearing.snapshot, hearing.voice, time)
             self._recent.append(selection)
             self._echoes.mark(self._recent, self._tracker.tracks)
-            listed = self._tracker.review(time)
+            if self._speech_only:
+                mark_drones(self._recent, self._tracker.tracks)
+            listed = self._tracker.review(time, may_confirm=not hearing.in_doubt)
             self._memory.add(time, selection, self._tracker.sources, self._tracker.retracted)
             if self._speech_only:
                 notices += self._rejected.notices(time, selection.masses[1], any(track.active for track in listed))
@@ -157,7 +168,7 @@ class Localizer:
         return Frame(time, speech, tuple(map(self._source, listed)), faults, tuple(notices))
 
     def _source(self, track: Track) -> Source:
-        return Source(track.id, *self._angles(track.present_direction), track.confidence, track.active)
+        return Source(track.id, *self._angles(track.present_direction), track.present_confidence, track.active)
 
     def _angles(self, direction: np.ndarray) -> tuple[float, float]:
         azimuth, elevation = to_azimuth_elevation(self._rotation @ direction)

@@ -11,6 +11,7 @@ DRIFT = math.radians(0.25) ** 2  # per second, of a still source
 SWERVE = math.radians(11) ** 2  # per second, of a moving source's velocity
 FIRST_SPEED = math.radians(28) ** 2  # variance of the velocity at which a source sets off
 STARTS_PER_S, STOPS_PER_S = 0.02, 0.03
+BRAKING_S = 0.5
 MOVING_AT_FIRST = 0.25
 TAIL = 4  # degrees of freedom of a measurement's t distribution
 
@@ -41,7 +42,11 @@ class Motion:
     def spread(self) -> float:
         return math.sqrt(_blend(self._still, self._moving, self.moving).point_variance)
 
-    def advance(self, seconds: float) -> None:
+    def probability_within(self, radius: float) -> float:
+        still, moving = (-math.expm1(-(radius**2) / (2 * b.point_variance)) for b in (self._still, self._moving))
+        return still + self.moving * (moving - still)
+
+    def advance(self, seconds: float, braking: bool = False) -> None:
         starts, stops = -math.expm1(-STARTS_PER_S * seconds), -math.expm1(-STOPS_PER_S * seconds)
         started, stopped = starts * (1 - self.moving), stops * self.moving
         self.moving += started - stopped
@@ -49,6 +54,9 @@ class Motion:
         halted = _Belief(self._moving.point, 0j, self._moving.point_variance, 0, 0)
         still = _blend(self._still, halted, stopped / (1 - self.moving))
         point, velocity, pp, pv, vv = _blend(self._moving, setting_off, started / self.moving)
+        if braking:
+            slower = velocity * math.exp(-seconds / BRAKING_S)
+            velocity, vv = slower, vv + (abs(velocity) ** 2 - abs(slower) ** 2) / 2
         self._still = still._replace(point_variance=still.point_variance + DRIFT * seconds)
         self._moving = _Belief(
             point + velocity * seconds,

@@ -37,7 +37,12 @@ def parse_channels(channels: str | Sequence[int]) -> tuple[int, ...]:
             first, last = int(match[1]), int(match[2] or match[1])
             numbers += range(first, last + 1) if first <= last else range(first, last - 1, -1)
     else:
-        numbers = [int(number) for number in channels]
+        try:
+            numbers = [int(number) for number in channels]
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"Cannot read channels {channels!r}. Give a list of numbers, or text like 1-32."
+            ) from error
     if not numbers or min(numbers) < 1 or max(numbers) > MOST_INPUTS:
         raise InputError(f"Channels count from 1 and go up to {MOST_INPUTS}; got {channels!r}.")
     number, count = Counter(numbers).most_common(1)[0]
@@ -61,11 +66,10 @@ def parse_band(band: str | Sequence[float]) -> tuple[float, ...]:
 
 
 def parse_vad(vad: bool | str) -> bool:
-    if isinstance(vad, str):
-        if vad.lower() not in ("on", "off"):
-            raise InputError(f"vad is 'on' or 'off', not {vad!r}.")
-        return vad.lower() == "on"
-    return bool(vad)
+    value = {"on": True, "off": False}.get(vad.lower()) if isinstance(vad, str) else vad
+    if value not in (True, False):
+        raise InputError(f"vad is 'on' or 'off', not {vad!r}.")
+    return bool(value)
 
 
 def _numbers(value: str | Sequence[float], separator: str, count: int, name: str, remedy: str) -> tuple[float, ...]:

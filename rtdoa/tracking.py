@@ -13,14 +13,16 @@ from rtdoa.settings import DEFAULT_MAX_SOURCES
 
 FIRST_SPREAD = math.radians(7)
 LOOK_SLACK = math.radians(3)  # how far a track may stray before its beams are steered anew
-MOST_CANDIDATES, MOST_ECHOES = 2, 2
+MOST_CANDIDATES, MOST_IMPOSTORS = 2, 2
 CANDIDATE_S = 0.6  # how long a candidate may go without sounding
 SHORTEST_HOLD_S = 0.3  # a track outlives the gaps between syllables, even where it is not listed through them
 # Probabilities that a track is a source.
-CONFIRM, CONFIRM_SUSPECT, RETRACT, REJECT = 0.85, 0.97, 0.25, 0.04
-SAME_PLACE = math.cos(math.radians(10))
+CONFIRM, CONFIRM_SUSPECT, RETRACT, REJECT = 0.75, 0.95, 0.12, 0.04
+NEAR = math.radians(10)
+SAME_PLACE = math.cos(NEAR)
 PASSING_SPEED = math.radians(12)  # per second; tracks that meet faster than this are two sources
 MERGE_S = 0.3
+COAST_S = 0.6  # after this much silence, a walker may as well have stopped
 PROVEN_S = 0.4  # of sound, while the verifier is sure
 SLIP = math.cos(math.radians(25))  # how far a doubted track may be from its source, once that is found again
 SUSPECT_S = 10
@@ -47,13 +49,15 @@ class Track:
     confidence: float = 0.0  # probability that the source is within 10 degrees
     active: bool = False
     is_echo: bool = False
+    steadiness: float = 0.0  # running share of updates in which its spectrum stood still
+    last_course: tuple[np.ndarray, float] | None = None  # direction and speed when it last sounded
     active_s: float = 0.0
     proven_s: float = 0.0
     activity: float = 0.0  # running mean of `active`
     overlap_s: float = 0.0  # time spent on top of an older track
 
-    def advance(self, seconds: float, aperture: Aperture) -> None:
-        self.motion.advance(seconds)
+    def advance(self, seconds: float, silent_s: float, aperture: Aperture) -> None:
+        self.motion.advance(seconds, braking=silent_s > COAST_S)
         self.information = 0
         self._place()
         if aperture is not self.aperture or abs(self.motion.point) > LOOK_SLACK:
@@ -71,6 +75,25 @@ class Track:
     @property
     def velocity(self) -> np.ndarray:
         return np.array([self.motion.velocity.real, self.motion.velocity.imag]) @ self.look.tangents
+
+    @property
+    def is_impostor(self) -> bool:
+        return self.is_echo or self.steadiness > 0.7
+
+    @property
+    def present_confidence(self) -> float:
+        """The verifier's, unless a pause on the move has left the direction more doubtful than that."""
+        return min(self.confidence, self.motion.probability_within(NEAR))
+
+    def may_have_become(self, candidate: "Track") -> bool:
+        """Whether it has slipped off the candidate's source, or has walked there in silence."""
+        if self.direction @ candidate.direction > SLIP and self.present_confidence < candidate.real - 0.15:
+            return True
+        silent_s = candidate.heard - self.heard
+        if self.last_course is None or silent_s < COAST_S:
+            return False
+        direction, speed = self.last_course
+        return direction @ candidate.direction > math.cos(min(NEAR + 1.3 * speed * silent_s, math.pi / 2))
 
     @property
     def present_direction(self) -> np.ndarray:
@@ -100,7 +123,7 @@ class Tracker:
 
     def admit(self, candidate: Track) -> None:
         """Adds a candidate, in place of the least likely one if there are enough."""
-        waiting = [track for track in self.tracks if not track.id and not track.is_echo]
+        waiting = [track for track in self.tracks if not track.id and not track.is_impostor]
         if len(waiting) >= MOST_CANDIDATES:
             weakest = min(waiting, key=lambda track: track.real if track.age else 1)
             if weakest.real > 0.4:
@@ -116,7 +139,7 @@ class Tracker:
         patience = max(self._hold, SHORTEST_HOLD_S)
         self.tracks = [t for t in self.tracks if time - t.heard <= (patience if t.id else CANDIDATE_S) + 1e-6]
         for track in self.tracks:
-            track.advance(time - self._time, aperture)
+            track.advance(time - self._time, time - track.heard, aperture)
         self._updates = self._updates + 1 if time - self._time < 1.5 * UPDATE_S else 1
         self._time = time
 
@@ -127,38 +150,41 @@ class Tracker:
             track.active = False
         return self.review(time)
 
-    def review(self, time: float) -> list[Track]:
+    def review(self, time: float, may_confirm: bool = True) -> list[Track]:
         """Acts on the tracks' new probabilities, and gives those to list."""
         for track in self.tracks:
             track.age += 1
             track.activity += 0.05 * (track.active - track.activity)
             if track.active:
                 track.heard, track.active_s = time, track.active_s + UPDATE_S
+                track.last_course = track.direction, abs(track.motion.velocity)
                 track.proven_s += UPDATE_S * (track.id and track.real >= CONFIRM_SUSPECT)
         self._dismiss(time)
         self._merge()
         for track in sorted(self.tracks, key=lambda track: -track.real):
-            if not track.id and track.active and track.real >= self._bar(track, time):
+            if may_confirm and not track.id and track.active and track.real >= self._bar(track, time):
                 self._confirm(track)
         held = [track for track in self.sources if time - track.heard <= self._hold + 1e-6]
-        held.sort(key=lambda track: -track.activity - 0.2 * (track in self._listed))
+        held.sort(
+            key=lambda track: (time - track.heard > SHORTEST_HOLD_S, -track.activity - 0.2 * (track in self._listed))
+        )
         self._listed = sorted(held[: self._max_sources], key=lambda track: track.id)
         return self._listed
 
     def _dismiss(self, time: float) -> None:
         """A source that has proved itself is not given up for a doubt: it may only have slipped, or fallen silent."""
         doubted = [t for t in self.tracks if t.real < (RETRACT if t.id else REJECT) and t.proven_s < PROVEN_S]
-        echoes = [track for track in self.tracks if track.is_echo]
-        doubted += echoes[MOST_ECHOES:]
-        self.retracted = [track.id for track in doubted + echoes if track.id]
-        for echo in echoes:  # it stays a candidate, so that it is not proposed afresh
-            echo.id, echo.proven_s = 0, 0
+        impostors = [track for track in self.tracks if track.is_impostor]
+        doubted += impostors[MOST_IMPOSTORS:]
+        self.retracted = [track.id for track in doubted + impostors if track.id]
+        for impostor in impostors:  # it stays a candidate, so that it is not proposed afresh
+            impostor.id, impostor.proven_s = 0, 0
         self._suspects.extend((time, t.direction) for t in doubted if t.id or t.age * UPDATE_S > PROVEN_S)
         self.tracks = [track for track in self.tracks if track not in doubted]
 
     def _bar(self, candidate: Track, time: float) -> float:
         """How sure the verifier must be. A fan or an echo that fooled it once will try again from the same place."""
-        if self._updates < WARM_UP or candidate.is_echo:
+        if self._updates < WARM_UP or candidate.is_impostor:
             return math.inf
         suspected = any(
             time - when < SUSPECT_S and where @ candidate.direction > SAME_PLACE for when, where in self._suspects
@@ -166,8 +192,7 @@ class Tracker:
         return CONFIRM_SUSPECT if suspected else CONFIRM
 
     def _confirm(self, track: Track) -> None:
-        slipped = [s for s in self.sources if s.direction @ track.direction > SLIP and s.confidence < track.real - 0.15]
-        if slipped:
+        if slipped := [source for source in self.sources if source.may_have_become(track)]:
             heir_to = max(slipped, key=lambda source: source.direction @ track.direction)
             track.id, track.active_s, track.proven_s = heir_to.id, heir_to.active_s, heir_to.proven_s
             self.tracks.remove(heir_to)

@@ -78,6 +78,15 @@ def test_a_failure_and_a_recovery_in_mid_stream_are_both_told(talker, kind):
     assert max(error(frame.sources[0], talker[1]) for frame in frames[25:]) < 3
 
 
+def test_a_channel_of_nans_is_a_dead_capsule(talker):
+    audio = recorded(talker[0][: 2 * RATE])
+    audio[:, 3] = np.nan
+    frames, (source,), notices = run(audio)
+    assert "first on channel 4" in notices[0]
+    assert frames[-1].faults == (Fault(4, "dead"),)
+    assert error(source, talker[1]) < 1.5
+
+
 def test_faults_go_by_the_number_of_the_input(talker):
     audio = np.pad(damaged(talker[0][: 2 * RATE], "dead", [5]), ((0, 0), (2, 0)))
     assert run(audio, channels="3-34")[0][-1].faults == (Fault(7, "dead"),)
@@ -143,7 +152,10 @@ def ambisonics(order):
     ("misfit", "array", "cause"),
     [
         (lambda audio: audio[:, np.random.default_rng(0).permutation(32)], "em32", "out of order"),
+        (lambda audio: np.roll(audio, 1, 1), "em32", "out of order"),
         (lambda audio: np.roll(audio, 2, 1), "em32", "out of order"),
+        (lambda audio: np.pad(audio[:, 1:], ((0, 0), (0, 1))), "em32", "out of order"),
+        (lambda audio: audio[:, np.arange(32) ^ 1], "em32", "out of order"),
         (lambda audio: audio[:, :1] + 0 * audio, "em32", "same signal is on every channel"),
         (lambda audio: ambisonics(5)[:, :32], "em32", "may be Ambisonics"),
         (lambda audio: np.pad(ambisonics(4), ((0, 0), (0, 7))), "em32", "may be Ambisonics"),

@@ -76,8 +76,9 @@ def test_the_sample_rate_changes_next_to_nothing(talker, rate):
     assert error(source, direction(reference.azimuth, reference.elevation)) < 0.2
 
 
-def test_integer_blocks_work(talker):
-    assert error(localized((talker * 2**15).astype("i2"), 44100)[1][0], direction(-120, 20)) < 1
+@pytest.mark.parametrize("kind", ["i2", "i8"])
+def test_integer_blocks_work(talker, kind):
+    assert error(localized((talker * 2**15).astype(kind), 44100)[1][0], direction(-120, 20)) < 1
 
 
 def test_real_responses_are_located_within_5_degrees_from_every_direction(data):
@@ -112,6 +113,13 @@ def test_the_band_picks_between_two_sounds():
         assert error(source, direction(azimuth, 0)) < 2
 
 
+@pytest.mark.parametrize("band", ["300-1000", "3000-7700"])
+def test_a_band_too_narrow_to_tell_speech_by_still_finds_the_talker(talker, band):
+    frames, summary = localized(talker, 44100, band=band)
+    assert "too narrow" in frames[0].notices[0]
+    assert error(summary[0], direction(-120, 20)) < 2
+
+
 def test_times_and_ids_stay_true_across_gaps(talker):
     localizer = Localizer(sample_rate=44100)
     localizer.process(talker)
@@ -126,7 +134,7 @@ def test_times_and_ids_stay_true_across_gaps(talker):
 @pytest.mark.parametrize("bad", [np.nan, np.inf, 1e30])
 def test_a_bad_sample_costs_only_its_own_frames(bad):
     audio = recorded(plane_wave(dry_speech(2, RATE), 30, 0, RATE))
-    audio[RATE + 100, 7] = bad
+    audio[RATE + 100] = bad
     frames, (source,) = localized(audio)
     assert len(frames) == 50
     assert ["NaN or infinite" in notice for frame in frames for notice in frame.notices] == [True]
@@ -145,6 +153,9 @@ def test_a_bad_sample_costs_only_its_own_frames(bad):
         ({"band": "9000-12000"}, "must cover 500 Hz or more between 300 and 7750"),
         ({"orientation": "90"}, "YAW,PITCH,ROLL"),
         ({"vad": "maybe"}, "'on' or 'off'"),
+        ({"vad": None}, "'on' or 'off'"),
+        ({"method": None}, "no method None"),
+        ({"channels": 5}, "Cannot read channels"),
         ({"model": "nowhere"}, "has no manifest.json"),
     ],
 )

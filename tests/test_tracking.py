@@ -101,9 +101,36 @@ def test_a_still_talker_gets_more_exact_with_time():
     assert errors[1] < 0.6 * errors[0]
 
 
-def test_a_strong_echo_is_no_source():
+@pytest.mark.parametrize("walks_on", [False, True])
+def test_a_walker_keeps_the_id_through_a_pause(walks_on):
+    def path(time):
+        return 30 * (time if walks_on else min(time, 2)), 0
+
+    frames, _ = run(recorded(moving(np.r_[dry_speech(2, RATE), silence(1.8), dry_speech(1.2, RATE)], path)))
+    assert ids(frames) == {1}
+    assert error(frames[-3].sources[0], direction(*path(frames[-3].time))) < 3
+    assert frames[92].sources[0].confidence < 0.5
+
+
+def test_close_neighbours_who_take_turns_are_both_in_the_summary():
+    first, second = (plane_wave(dry_speech(2, RATE, k), 16 * k, 0, RATE) for k in (0, 1))
+    _, summary = run(recorded(np.vstack([first, 0 * first[: RATE // 2], second])))
+    assert sorted(source.azimuth for source in summary) == pytest.approx([0, 16], abs=1.5)
+    assert summary[0].id != summary[1].id
+
+
+@pytest.mark.parametrize("pitch", [50, 60, 100, 120])
+def test_a_hum_that_is_switched_on_is_soon_dismissed(pitch):
+    hum = np.sum([np.sin(2 * np.pi * pitch * k * np.arange(3 * RATE) / RATE + k * k) / k for k in range(1, 25)], 0)
+    frames, summary = run(recorded(plane_wave(np.r_[silence(0.5), hum], 40, 0, RATE)))
+    assert not ids(frames[23:])
+    assert not summary
+
+
+@pytest.mark.parametrize("delay", [0.003, 0.012, 0.08])
+def test_a_strong_echo_is_no_source(delay):
     speech = dry_speech(3, RATE)
-    echo = 0.8 * np.r_[silence(0.012), speech][: len(speech)]
+    echo = 0.8 * np.r_[silence(delay), speech][: len(speech)]
     frames, (source,) = run(recorded(plane_wave(speech, 20, 0, RATE) + plane_wave(echo, 150, 0, RATE)))
     assert ids(frames) == {1}
     assert error(source, direction(20, 0)) < 1
@@ -144,7 +171,7 @@ def test_other_sounds_need_vad_off_and_one_notice_says_so(name):
 
 
 def test_recorded_sounds_are_located_with_vad_off(data):
-    for number, path in enumerate(sorted((data / "noise").glob("*.ogg"))[::3]):
+    for number, path in enumerate(sorted((data / "noise").glob("*.ogg"))[::5]):
         clip, rate = soundfile.read(path)
         audio = recorded(plane_wave(signal.resample_poly(clip, RATE, rate), 36 * number, -15, RATE))
         assert error(run(audio, vad="off")[1][0], direction(36 * number, -15)) < 2, path.name

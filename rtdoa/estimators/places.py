@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rtdoa.estimators.selection import Selection
+from rtdoa.features.stft import UPDATE_S
 from rtdoa.sphere.directions import unit
 from rtdoa.tracking import SAME_PLACE, Track
 
 KEPT_EACH, KEPT_IN_ALL = 50, 150  # updates, of about 0.4 MB each for an em32
+SETTLED_S = 0.5
 
 
 class Best:
@@ -39,6 +41,7 @@ class Place:
     best: Best = field(default_factory=Best)
     spread: float = math.inf  # radians
     evidence: float = 0.0
+    still_s: float = 0.0
 
     def joined(self, other: "Place") -> "Place":
         share = other.active_s / (self.active_s + other.active_s + 1e-9)
@@ -74,7 +77,14 @@ class Memory:
         for track in sources:
             if track.active:
                 place = self._following.setdefault(track.id, Place(track.id, track.direction, track.confidence))
-                place.direction, place.active_s = track.direction, track.active_s
+                if place.still_s > SETTLED_S and place.direction @ track.direction < SAME_PLACE:
+                    # The talker walked off, or the track has passed to a close neighbour.
+                    self._ended = merged(self._ended, place)
+                    place = self._following[track.id] = Place(track.id, track.direction, track.confidence)
+                is_still = track.motion.moving < 0.2
+                place.active_s, place.still_s = place.active_s + UPDATE_S, place.still_s + UPDATE_S * is_still
+                if is_still or place.still_s <= SETTLED_S:
+                    place.direction = track.direction
                 place.confidence += 0.2 * (track.confidence - place.confidence)
                 place.best.add(track.information, time, selection)
         heaps = [place.best.heap for place in (*self._following.values(), *self._ended)]

@@ -20,8 +20,8 @@ FEWEST_TO_EXAMINE = 3  # updates
 PASSES, SETTLED, LONGEST_STEP = 4, math.radians(0.5), math.radians(10)
 CERTAIN = math.radians(2)  # the spread of a source that needs no second opinion
 SEARCH_DEPTH, ONSETS = 3, 4
-# Direct-path weight of a source that was never tracked. Clearer sound was heard by the verifier, and turned down.
-FAINT = (0.15, 60)
+FAINTEST, CLEAR = 0.15, 40  # direct-path weight of a source that was never tracked
+BRIEFEST_S = 0.12
 
 
 class Summary:
@@ -43,8 +43,16 @@ class Summary:
                 continue
             guess = self._examined(Place(0, direction))
             tried += [direction, guess.direction]
-            is_new = all(guess.direction @ place.direction < SAME_PLACE for place in places if place.id)
-            if is_new and self._is_faint_source(guess) and (not leader or guess.evidence > leader.evidence):
+            if any(guess.direction @ place.direction > SAME_PLACE for place in places if place.id):
+                continue
+            speech, anything = self._direct_sound(guess)
+            if (
+                anything > CLEAR and self._speech_only
+            ):  # the verifier heard it and turned it down, and what is left are its echoes
+                places = [place for place in places if place.id]
+                break
+            is_wanted = anything > FAINTEST and (speech > 0.6 * anything or not self._speech_only)
+            if is_wanted and guess.active_s > BRIEFEST_S and (not leader or guess.evidence > leader.evidence):
                 places = [*(place for place in places if place.id), guess]
         if not self._method.refined:
             places = [self._measured(place, [other for other in places if other is not place]) for place in places]
@@ -60,10 +68,10 @@ class Summary:
         for update in sorted(updates, key=lambda update: -update.weights.sum())[:ONSETS]:
             yield from self._find([update], [], unexplained)
 
-    def _is_faint_source(self, guess: Place) -> bool:
+    def _direct_sound(self, place: Place) -> np.ndarray:
+        """The direct-path weight from there, for speech and for any sound."""
         updates = self._memory.clearest.selections
-        speech, anything = np.sum([(u.shares([guess.direction]) ** 2 * u.by_kind).sum((1, 2)) for u in updates], 0)
-        return FAINT[0] < anything < FAINT[1] and (speech > 0.6 * anything or not self._speech_only)
+        return np.sum([(u.shares([place.direction]) ** 2 * u.by_kind).sum((1, 2)) for u in updates], 0)
 
     def _measured(self, place: Place, rivals: list[Place]) -> Place:
         """The finders' own answer, from the bins that belong to the place."""

@@ -37,7 +37,7 @@ class Stretch:
 
 class Diagnosis:
     def __init__(self, array: Sphere, frequencies: np.ndarray) -> None:
-        self._array = array
+        self._array, self._sampling = array, array.sampling(2)
         self._apart = angle_between(array.capsules[:, None], array.capsules) + np.diag(np.full(array.channels, np.inf))
         self._neighbours = np.argsort(self._apart, 1)[:, : min(NEIGHBOURS, array.channels - 1)]
         self._spacing = float(np.median(self._apart.min(1)))
@@ -126,10 +126,19 @@ class Diagnosis:
         slopes = np.maximum(values[-3:] - 3 * np.median(values), 0)
         if slopes.sum() < 0.004 * with_mean.sum():
             return "identical" if np.median(values) < 0.15 * with_mean.mean() else None
-        basis = np.linalg.qr(self._array.sampling(2 if working.sum() >= 16 else 1)[working])[0]
-        chance = basis.shape[1] / len(basis)
-        fit = slopes @ np.sum((basis.T @ vectors[:, -3:]) ** 2, 0) / slopes.sum()
-        return "" if fit > chance + 0.5 * (1 - chance) else "shuffled"
+        sampling = self._sampling[:, : 9 if working.sum() >= 16 else 4]
+
+        def fit(wiring: np.ndarray) -> float:
+            basis = np.linalg.qr(sampling[wiring][working])[0]
+            return slopes @ np.sum((basis.T @ vectors[:, -3:]) ** 2, 0) / slopes.sum()
+
+        channels, chance = np.arange(len(sampling)), sampling.shape[1] / working.sum()
+        if (as_wired := fit(channels)) > 0.95:
+            return ""
+        # Successive channels are often neighbours, so the commonest slips still fit fairly well.
+        slips = np.roll(channels, 1), np.roll(channels, -1), np.minimum(channels ^ 1, channels[-1])
+        is_best = all(1 - fit(slip) > 0.5 * (1 - as_wired) for slip in slips)
+        return "" if is_best and as_wired > chance + 0.55 * (1 - chance) else "shuffled"
 
 
 def overloaded(samples: np.ndarray) -> bool:

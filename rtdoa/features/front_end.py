@@ -12,7 +12,7 @@ from rtdoa.features.health import health_of
 from rtdoa.features.stft import Stft, Update
 from rtdoa.features.voice import VoiceActivity
 from rtdoa.profile import Profile
-from rtdoa.sphere.arrays import Array, omni_mix
+from rtdoa.sphere.arrays import Array, Sphere, omni_mix
 
 LOUDEST = 1e10  # beyond any converter's integers; the powers of larger samples would overflow
 
@@ -25,6 +25,7 @@ class Hearing(NamedTuple):
     notices: Sequence[str] = ()
     spoilt_s: float = 0.0  # of earlier snapshots, made before a fault or a misfit was known
     misfit: bool = False
+    in_doubt: bool = False  # whether a misfit may be about to show
 
 
 class FrontEnd:
@@ -60,12 +61,19 @@ class FrontEnd:
 
     def _hear(self, update: Update) -> Hearing:
         health = self._health
+        notices = []
         if not np.vdot(update.spectra, update.spectra).real < LOUDEST**2:
-            notices = ["Some samples are NaN or infinite. The moments that they touch are skipped."] * self._was_finite
+            bad = ~(np.abs(update.spectra).max((1, 2)) < LOUDEST / 1000)
+            if self._was_finite:
+                channel = self._inputs[bad.argmax()]
+                notices.append(f"Some samples are NaN or infinite, first on channel {channel}. They are skipped.")
             self._was_finite = False
-            return Hearing(update.end, None, False, health.faults, notices)
+            if bad.mean() > 1 / 8 or not isinstance(self._array, Sphere):
+                return Hearing(update.end, None, False, health.faults, notices)
+            update.spectra[bad] = 0  # as dead capsules, which the rest can do without
+            update = update._replace(samples=np.where(bad, 0, update.samples))
         spectra = update.spectra if self._correction is None else update.spectra * self._correction
-        notices = health.watch(spectra, update.samples)
+        notices += health.watch(spectra, update.samples)
         if health.misfit:
             return Hearing(update.end, None, False, (), notices, health.spoilt_s, misfit=True)
         if health.dropped != self._dropped:
@@ -74,7 +82,7 @@ class FrontEnd:
         used = used * health.signs[:, None, None] if health.signs.min() < 0 else np.ascontiguousarray(used)
         snapshot = self._analyser.analyse(used, self._aperture)
         voice = self._voice.hears_speech(update.samples @ (self._omni * health.signs * self._aperture.working))
-        return Hearing(update.end, snapshot, voice, health.faults, notices, health.spoilt_s)
+        return Hearing(update.end, snapshot, voice, health.faults, notices, health.spoilt_s, in_doubt=health.in_doubt)
 
     def _refit(self) -> None:
         self._dropped = self._health.dropped

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
@@ -34,6 +35,7 @@ class Health(ABC):
         self.signs = np.ones(len(inputs), "f4")
         self.faults: tuple[tuple[int, str], ...] = ()  # input number and kind
         self.misfit = ""
+        self.in_doubt = False  # the first sound looks wrong, but there is too little of it for a verdict
         self.spoilt_s = 0.0  # how much of the latest audio was used before a new fault was known
         self._told: set[str] = set()
 
@@ -60,7 +62,7 @@ class _CapsuleHealth(Health):
     def __init__(self, array: Sphere, frequencies: np.ndarray, inputs: tuple[int, ...]) -> None:
         super().__init__(inputs)
         self._diagnosis, self._first_order = Diagnosis(array, frequencies), array.sampling(1)
-        self._stretch, self._unheard = Stretch(), True
+        self._stretch, self._is_new, self._unheard = Stretch(), True, True
         self._suspected = np.full(array.channels, "", object)
         self._named = self._suspected.copy()
         self._clean = np.zeros(array.channels, int)  # stretches in a row without a fault
@@ -76,8 +78,15 @@ class _CapsuleHealth(Health):
             return []
         self._diagnosis.add(stretch, spectra, samples)
         enough = FEWEST_HEARD if self._unheard or self.misfit else round(STRETCH_S / UPDATE_S)
-        if stretch.heard < enough and stretch.updates < LONGEST_STRETCH_S / UPDATE_S:
+        if stretch.heard < enough and stretch.updates < (
+            FEWEST_HEARD if self._is_new else LONGEST_STRETCH_S / UPDATE_S
+        ):
+            if self._unheard and stretch.heard:
+                so_far, everything = replace(stretch, heard=FEWEST_HEARD), np.ones(len(self.signs), bool)
+                self.in_doubt = bool(self._diagnosis.misfit(so_far, self.signs, everything))
             return []
+        self.in_doubt = False
+        self._is_new &= not spectra.any()
         self._stretch = Stretch()
         self._unheard &= stretch.heard < FEWEST_HEARD
         named_before = self._named.copy()

@@ -25,6 +25,8 @@ def check_output(path: Path, inputs: Iterable[Path], plot: Path | None = None) -
         raise InputError(f"--plot and --output both name {path}. Give each a name of its own.")
     if path.suffix.lower() in AUDIO_ENDINGS or _is_audio(path):
         raise InputError(f"{path} is the name of a recording, and results are not audio. Choose another name.")
+    if path.is_file() and path.suffix.lower() in (".toml", ".sofa"):
+        raise InputError(f"{path} is a scene, a profile or a geometry. Choose another name for the output.")
     if path.is_file() and _COMPANION.fullmatch(path.resolve().name):
         raise InputError(f"{path} belongs to a recording. Choose another name for the output.")
 
