@@ -26,6 +26,7 @@ COAST_S = 0.6  # after this much silence, a walker may as well have stopped
 PROVEN_S = 0.4  # of sound, while the verifier is sure
 SLIP = math.cos(math.radians(25))  # how far a doubted track may be from its source, once that is found again
 SUSPECT_S = 10
+NOISY = 0.5  # direct-path weight per update
 WARM_UP = 3  # updates; at the very start, any steady noise looks like an onset
 
 
@@ -189,7 +190,8 @@ class Tracker:
         suspected = any(
             time - when < SUSPECT_S and where @ candidate.direction > SAME_PLACE for when, where in self._suspects
         )
-        return CONFIRM_SUSPECT if suspected else CONFIRM
+        over_noise = candidate.background > NOISY and self.sources  # a talker lends a fan the rhythm of speech
+        return CONFIRM_SUSPECT if suspected or over_noise else CONFIRM
 
     def _confirm(self, track: Track) -> None:
         if slipped := [source for source in self.sources if source.may_have_become(track)]:

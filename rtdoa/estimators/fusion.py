@@ -17,7 +17,7 @@ from rtdoa.sphere.directions import unit
 from rtdoa.tracking import SAME_PLACE, Track, Tracker
 
 # Mean weight of an update's unexplained bins. An active source's own echoes leave some.
-WORTH_A_SEARCH, WORTH_A_SEARCH_IN_QUIET = 0.012, 0.004
+WORTH_A_SEARCH, WORTH_A_SEARCH_IN_QUIET = 0.012, 0.001
 RESIDUE_KEPT, COVARIANCE_KEPT = 0.5, 0.8  # per update
 # A measurement's errors last for a syllable or so, and so do not average out as independent ones would.
 INDEPENDENCE = 0.6
