@@ -50,6 +50,7 @@ class Track:
     confidence: float = 0.0  # probability that the source is within 10 degrees
     active: bool = False
     is_echo: bool = False
+    peak_power: float = 0.0
     steadiness: float = 0.0  # running share of updates in which its spectrum stood still
     last_course: tuple[np.ndarray, float] | None = None  # direction and speed when it last sounded
     active_s: float = 0.0
@@ -79,7 +80,7 @@ class Track:
 
     @property
     def is_impostor(self) -> bool:
-        return self.is_echo or self.steadiness > 0.7
+        return self.is_echo or self.steadiness > 0.6
 
     @property
     def present_confidence(self) -> float:
@@ -178,6 +179,7 @@ class Tracker:
         impostors = [track for track in self.tracks if track.is_impostor]
         doubted += impostors[MOST_IMPOSTORS:]
         self.retracted = [track.id for track in doubted + impostors if track.id]
+        self._suspects.extend((time, track.direction) for track in impostors if track.id)
         for impostor in impostors:  # it stays a candidate, so that it is not proposed afresh
             impostor.id, impostor.proven_s = 0, 0
         self._suspects.extend((time, t.direction) for t in doubted if t.id or t.age * UPDATE_S > PROVEN_S)
@@ -187,6 +189,8 @@ class Tracker:
         """How sure the verifier must be. A fan or an echo that fooled it once will try again from the same place."""
         if self._updates < WARM_UP or candidate.is_impostor:
             return math.inf
+        if any(source.may_have_become(candidate) for source in self.sources):
+            return CONFIRM
         suspected = any(
             time - when < SUSPECT_S and where @ candidate.direction > SAME_PLACE for when, where in self._suspects
         )

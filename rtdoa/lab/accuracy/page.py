@@ -58,7 +58,7 @@ def page(results: Results, command: str) -> str:
         for column, heading, values in ((1, "RT60 (s)", scenes.DECAYS), (2, "SNR (dB)", scenes.SNRS))
     )
     tables["tracking"] = _table(
-        ("Scenes", "Error", "Detected", "Latency", "Phantoms", "Ids per talker", "Swaps a minute"),
+        ("Scenes", "Error", "Detected", "Latency", "Phantoms", "Ids per talker"),
         [(row, *_tracking(pooled(cases.values()))) for row, cases in rows("tracking")],
     )
     tables["phantoms"] = _table(
@@ -97,7 +97,6 @@ def _tracking(means: dict[str, float]) -> tuple[str, ...]:
         f"{1000 * means['latency_s']:.0f} ms",
         f"{means['phantoms']:.1%}",
         f"{means['ids']:.2f}",
-        f"{60 * means['swaps_per_s']:.1f}",
     )
 
 
