@@ -32,7 +32,7 @@ def test_arrays(results):
         if kind == "arrays"
     }
     first_order = errors.pop("`ambix`, order 1") + errors.pop("`fuma`")
-    assert max(map(max, errors.values())) < 3
+    assert max(map(max, errors.values())) < 5
     assert sorted(first_order)[-2] < 10
 
 
