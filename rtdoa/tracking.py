@@ -53,7 +53,6 @@ class Track:
     peak_power: float = 0.0
     steadiness: float = 0.0  # running share of updates in which its spectrum stood still
     last_course: tuple[np.ndarray, float] | None = None  # direction and speed when it last sounded
-    active_s: float = 0.0
     proven_s: float = 0.0
     activity: float = 0.0  # running mean of `active`
     overlap_s: float = 0.0  # time spent on top of an older track
@@ -158,7 +157,7 @@ class Tracker:
             track.age += 1
             track.activity += 0.05 * (track.active - track.activity)
             if track.active:
-                track.heard, track.active_s = time, track.active_s + UPDATE_S
+                track.heard = time
                 track.last_course = track.direction, abs(track.motion.velocity)
                 track.proven_s += UPDATE_S * (track.id and track.real >= CONFIRM_SUSPECT)
         self._dismiss(time)
@@ -200,7 +199,7 @@ class Tracker:
     def _confirm(self, track: Track) -> None:
         if slipped := [source for source in self.sources if source.may_have_become(track)]:
             heir_to = max(slipped, key=lambda source: source.direction @ track.direction)
-            track.id, track.active_s, track.proven_s = heir_to.id, heir_to.active_s, heir_to.proven_s
+            track.id, track.proven_s = heir_to.id, heir_to.proven_s
             self.tracks.remove(heir_to)
             return
         # More sources than are listed are followed, so that the unlisted ones do not pull at the rest.
