@@ -88,7 +88,7 @@ def test_training_replaces_no_other_model(trained, tmp_path):
     assert (other_seed.exit_code, "was started with seed 5" in other_seed.stderr) == (2, True)
     shutil.copy(trained / "manifest.json", tmp_path)
     finished = train(SPEECH, "--output", tmp_path)
-    assert (finished.exit_code, "holds a model already" in finished.stderr) == (2, True)
+    assert (finished.exit_code, "holds other files already" in finished.stderr) == (2, True)
 
 
 def test_a_folder_without_speech_and_a_missing_torch_are_explained(tmp_path, monkeypatch):

@@ -13,7 +13,7 @@ from rtdoa.estimators.classes import CLASS_DIRECTIONS, STEP
 from rtdoa.estimators.model import Model
 from rtdoa.estimators.selection import DirectPath, unexplained
 from rtdoa.features.covariances import aed_covariance, as_image, covariance
-from rtdoa.lab.training.loop import Lesson, Shapes
+from rtdoa.lab.training.loop import ModelLesson, Shapes
 from rtdoa.lab.training.networks import SegmentedCnn
 from rtdoa.lab.training.scenes import random_band, random_cast, random_take
 from rtdoa.sphere.arrays import HIGHEST_ORDER
@@ -29,7 +29,7 @@ class Example(NamedTuple):
     shares: np.ndarray  # (MOST_SOURCES,) of the label
 
 
-class CnnLesson(Lesson):
+class CnnLesson(ModelLesson):
     name, needs = "cnns", ("selector",)
     rounds, scenes, steps, batch, rounds_kept, learning_rate = 30, 60, 250, 64, 1000, 1.5e-3
 

@@ -11,7 +11,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from rtdoa.features.aperture import BEAM_LOADINGS
 from rtdoa.features.cues import BEAM_CUES, Snapshot, beam_cues, steer
 from rtdoa.features.stft import FRAMES
-from rtdoa.lab.training.loop import Lesson, Shapes
+from rtdoa.lab.training.loop import ModelLesson, Shapes
 from rtdoa.lab.training.networks import WEIGHTINGS, Examiner, Refiner
 from rtdoa.lab.training.scenes import Take, random_band, random_cast, random_take
 from rtdoa.sphere.directions import angle_between, tangents, unit
@@ -31,7 +31,7 @@ class Example(NamedTuple):
     spread: float
 
 
-class ExaminerLesson(Lesson):
+class ExaminerLesson(ModelLesson):
     name = "examiner"
     rounds, scenes, steps, batch, rounds_kept, learning_rate = 80, 50, 90, 8, 10, 6e-3
 

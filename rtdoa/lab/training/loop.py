@@ -18,21 +18,16 @@ from rtdoa.outputs.files import whole_file
 Shapes = dict[str, tuple[int | str, ...]]
 
 
-@dataclass
 class Lesson(ABC):
-    """How one network is trained. `folder` holds the networks that were exported before it."""
+    """How one network is trained."""
 
-    clips: list[Path]
-    folder: Path
-
-    name: ClassVar[str]
-    needs: ClassVar[tuple[str, ...]] = ()  # lessons whose networks make this one's examples
-    rounds: ClassVar[int]
-    scenes: ClassVar[int]  # per round
-    steps: ClassVar[int]  # per round
-    batch: ClassVar[int]
-    rounds_kept: ClassVar[int]  # each step draws from the examples of this many rounds
-    learning_rate: ClassVar[float]
+    name: str
+    rounds: int
+    scenes: int  # per round
+    steps: int  # per round
+    batch: int
+    rounds_kept: int  # each step draws from the examples of this many rounds
+    learning_rate: float
 
     @abstractmethod
     def network(self) -> nn.Module: ...
@@ -44,6 +39,16 @@ class Lesson(ABC):
     @abstractmethod
     def loss(self, network: Any, batch: list[Any], rng: np.random.Generator) -> Tensor: ...
 
+
+@dataclass
+class ModelLesson(Lesson):
+    """For a part of the localizer's model. `folder` holds the networks that were exported before it."""
+
+    clips: list[Path]
+    folder: Path
+
+    needs: ClassVar[tuple[str, ...]] = ()  # lessons whose networks make this one's examples
+
     @abstractmethod
     def exports(self, network: Any) -> Iterator[tuple[str, nn.Module, Shapes]]:
         """Each file's name, its module, and the shapes of its inputs, with a name for each free dimension."""
@@ -51,6 +56,8 @@ class Lesson(ABC):
 
 def learn(lesson: Lesson, seed: int, effort: float, checkpoint: Path) -> tuple[nn.Module, float]:
     """The trained network and its last round's loss. Resuming gives the same weights as never stopping."""
+    torch.set_num_threads(1)  # the networks are small, and one thread gives the same sums on every run
+    torch.set_flush_denormal(True)
     torch.manual_seed(seed)
     network = lesson.network()
     optimizer = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.98), weight_decay=0.01)

@@ -9,12 +9,12 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from rtdoa.features.cues import FIELD_CUES
 from rtdoa.features.stft import FRAMES
-from rtdoa.lab.training.loop import Lesson, Shapes
+from rtdoa.lab.training.loop import ModelLesson, Shapes
 from rtdoa.lab.training.networks import Selector
 from rtdoa.lab.training.scenes import random_band, random_cast, random_take
 
 
-class SelectorLesson(Lesson):
+class SelectorLesson(ModelLesson):
     name = "selector"
     rounds, scenes, steps, batch, rounds_kept, learning_rate = 30, 50, 110, 5, 20, 6e-3
 

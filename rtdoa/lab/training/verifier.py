@@ -16,7 +16,7 @@ from rtdoa.estimators.model import Model
 from rtdoa.estimators.verification import CLUES
 from rtdoa.features.stft import UPDATE_S
 from rtdoa.features.voice import VoiceActivity
-from rtdoa.lab.training.loop import Lesson, Shapes
+from rtdoa.lab.training.loop import ModelLesson, Shapes
 from rtdoa.lab.training.networks import Verifier
 from rtdoa.lab.training.scenes import RATE, Take, random_band, random_cast, random_take
 from rtdoa.settings import DEFAULT_HOLD_S, DEFAULT_MAX_SOURCES
@@ -28,7 +28,7 @@ REAL_WITHIN, NEAR_WITHIN = 18, 10  # degrees
 _METHOD_ODDS = {"fused": 0.8, "aed-s": 0.08, "dpd-music": 0.08, "sh-music": 0.04}
 
 
-class VerifierLesson(Lesson):
+class VerifierLesson(ModelLesson):
     name, needs = "verifier", ("selector", "cnns", "examiner")
     rounds, scenes, steps, batch, rounds_kept, learning_rate = 34, 45, 100, 10, 1000, 4e-3
 

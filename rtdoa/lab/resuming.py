@@ -1,0 +1,57 @@
+"""Long jobs keep their finished steps in the output folder, so that the same command goes on where it stopped."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from tqdm import tqdm
+
+from rtdoa.batch import in_order
+from rtdoa.errors import InputError
+from rtdoa.outputs.files import whole_file
+
+Item = TypeVar("Item")
+Arrays = dict[str, np.ndarray]
+
+
+def checkpoint_folder(output: Path, recipe: dict[str, Any]) -> Path:
+    """Refuses a folder that was started with another recipe, or that holds anything else."""
+    folder = output / "checkpoints"
+    started = folder / "recipe.json"
+    if started.exists():
+        if (earlier := json.loads(started.read_text(encoding="utf-8"))) != recipe:
+            differences = ", ".join(f"{key} {value}" for key, value in earlier.items() if value != recipe.get(key))
+            raise InputError(f"{output} was started with {differences}. Resume with that, or choose another folder.")
+    elif output.is_file():
+        raise InputError(f"{output} is a file. Give --output a folder.")
+    elif output.exists() and any(not path.name.startswith(".") and path != folder for path in output.iterdir()):
+        raise InputError(f"{output} holds other files already. Choose a new or empty folder.")
+    else:
+        folder.mkdir(parents=True, exist_ok=True)
+        with whole_file(started) as unfinished:
+            unfinished.write_text(json.dumps(recipe), encoding="utf-8")
+    return folder
+
+
+def stored_steps(work: Callable[[Item], Arrays], steps: Mapping[Path, Item], jobs: int, label: str) -> list[Arrays]:
+    """Each step's result, from its .npz file if an earlier run left one. With several jobs, `work` must pickle."""
+    due = [(path, item) for path, item in steps.items() if not path.exists()]
+    with in_order(partial(_store, work), due, jobs) as results:
+        for result in tqdm(results, label, total=len(steps), initial=len(steps) - len(due), unit="step"):
+            list(result)
+    return [_load(path) for path in steps]
+
+
+def _store(work: Callable[[Item], Arrays], step: tuple[Path, Item]) -> Iterator[None]:
+    arrays: dict[str, Any] = work(step[1])
+    with whole_file(step[0]) as unfinished:
+        np.savez(unfinished, **arrays)
+    yield
+
+
+def _load(path: Path) -> Arrays:
+    with np.load(path) as file:
+        return dict(file)

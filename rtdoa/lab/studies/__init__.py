@@ -1,0 +1,1 @@
+"""The reproductions of the two papers, and what they share."""

@@ -1,0 +1,1 @@
+"""The line-array paper: a CNN against classical estimators and the bound."""

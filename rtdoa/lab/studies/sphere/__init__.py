@@ -1,0 +1,1 @@
+"""The spherical-array paper: covariance inputs and segmented CNNs."""
