@@ -11,12 +11,13 @@ from numpy.typing import ArrayLike
 
 from rtdoa import settings
 from rtdoa.errors import InputError
-from rtdoa.estimators import METHODS, Method
+from rtdoa.estimators import Method, PaperMethod, method_named
 from rtdoa.estimators.drones import mark_drones
 from rtdoa.estimators.echoes import Echoes
 from rtdoa.estimators.evidence import RECENT_UPDATES, Evidence, gather
 from rtdoa.estimators.fusion import Fusion
 from rtdoa.estimators.model import Model
+from rtdoa.estimators.paper import feature_of
 from rtdoa.estimators.places import Memory
 from rtdoa.estimators.rejection import RejectedSound
 from rtdoa.estimators.selection import Selection
@@ -58,10 +59,9 @@ class Localizer:
         settings.check_range("The sample rate", sample_rate, *settings.SAMPLE_RATES)
         settings.check_range("The number of sources", max_sources, 1, settings.MOST_SOURCES)
         settings.check_range("The hold time", hold, 0, settings.LONGEST_HOLD_S)
-        if not isinstance(method, Method):
-            if str(method).lower() not in METHODS:
-                raise InputError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
-            method = METHODS[method.lower()]
+        self._model = Model(model)
+        method = method if isinstance(method, Method) else method_named(str(method).lower(), self._model)
+        self._needs_em32 = isinstance(method, PaperMethod) and feature_of(method.network) == "tfd"
         if array is not None:
             load_array(str(array))  # a wrong name fails here, not at the first block
         self.sample_rate = sample_rate
@@ -77,7 +77,6 @@ class Localizer:
             self._speech_only = False
             self._notices.append("The band is too narrow to tell speech by, so any sound in it is localized.")
 
-        self._model = Model(model)
         self._tracker = Tracker(int(max_sources), hold)
         self._fusion = Fusion(self._model, method, self._speech_only, self._tracker)
         self._memory = Memory()
@@ -125,6 +124,10 @@ class Localizer:
     def _prepare(self, inputs: int) -> FrontEnd:
         name = self._array or (self._profile.preset if self._profile else None)
         array, self.capsule_inputs = choose_array(name, self._channels, inputs)
+        if self._needs_em32 and array is not load_array("em32"):
+            raise InputError(
+                "A TFD network knows only the em32's capsules. Choose an SHD or an AED method for this array."
+            )
         if self._profile:
             self._profile.check_fits(array)
             self.capsule_inputs = tuple(self.capsule_inputs[channel - 1] for channel in self._profile.channels)

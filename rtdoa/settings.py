@@ -9,6 +9,7 @@ from numbers import Real
 from rtdoa.errors import InputError
 
 METHODS = ("fused", "aed-s", "dpd-music", "sh-music")
+PAPER_NETWORKS = ("foa", "tfd", "tfd-s", "shd", "shd-s", "aed", "aed-s")  # -s is segmented
 PRESETS = ("em32", "em64", "zylia", "ambix", "fuma")
 SAMPLE_RATES = (8_000, 384_000)
 MOST_INPUTS = 1024

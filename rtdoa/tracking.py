@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rtdoa.features.aperture import HARMONICS, Aperture, Look
+from rtdoa.features.aperture import Aperture, Look
 from rtdoa.features.stft import AGE_S, UPDATE_S
 from rtdoa.motion import Motion
 from rtdoa.settings import DEFAULT_MAX_SOURCES
@@ -40,7 +40,7 @@ class Track:
     direction: np.ndarray
     background: float  # how much sound other than speech had come from there when it began
     motion: Motion = field(default_factory=lambda: Motion(FIRST_SPREAD))
-    covariance: np.ndarray = field(default_factory=lambda: np.zeros((HARMONICS, HARMONICS), "c8"))
+    covariance: np.ndarray = field(default_factory=lambda: np.zeros(1, "c8"))  # of its own bins, for the finders
     state: np.ndarray | None = None  # the verifier's
     id: int = 0
     age: int = 0  # in updates

@@ -3,13 +3,14 @@ from pathlib import Path
 import click
 
 from rtdoa.cli.options import PATH
+from rtdoa.cli.study_sphere import sphere
 from rtdoa.errors import InputError
 from rtdoa.outputs.files import whole_file
 
 
 @click.group()
 def study() -> None:
-    """Measure the localizer in seeded, simulated scenes."""
+    """Measure accuracy, or reproduce a paper, in seeded simulations."""
 
 
 @study.command()
@@ -57,3 +58,6 @@ def accuracy(
         results = page.run(material, seed, quick, jobs, {"model": model})
         partial.write_text(page.page(results, f"{command} --output docs"), encoding="utf-8")
     click.echo(f"Wrote {output / 'accuracy.md'}", err=True)
+
+
+study.add_command(sphere)

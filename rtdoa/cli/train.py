@@ -1,10 +1,10 @@
-from importlib.util import find_spec
 from pathlib import Path
 
 import click
 
-from rtdoa.cli.options import PATH
-from rtdoa.errors import RtdoaError
+from rtdoa.cli.options import PATH, require_torch
+from rtdoa.errors import InputError
+from rtdoa.settings import PAPER_NETWORKS
 
 
 @click.command()
@@ -20,11 +20,24 @@ from rtdoa.errors import RtdoaError
     multiple=True,
     help="Train just this part, to run parts side by side. Repeatable.",
 )
-def train(speech: Path, output: Path, seed: int, effort: float, only: tuple[str, ...]) -> None:
+@click.option(
+    "--network",
+    type=click.Choice(PAPER_NETWORKS, case_sensitive=False),
+    multiple=True,
+    help="Train this network as the spherical-array paper does, not a whole model. Repeatable.",
+)
+def train(
+    speech: Path, output: Path, seed: int, effort: float, only: tuple[str, ...], network: tuple[str, ...]
+) -> None:
     """Train networks for --model, in simulated rooms, on a folder of dry speech."""
-    if not (find_spec("torch") and find_spec("onnx")):
-        raise RtdoaError('Training needs torch and onnx. In the source folder, run: pip install ".[train]"')
-    from rtdoa.lab.training import course
+    if only and network:
+        raise InputError("--only is for the parts of a whole model. Leave it out with --network.")
+    require_torch()
+    from rtdoa.lab.sounds import clips_in
+    from rtdoa.lab.training import course, paper
 
-    course.train(speech, output, seed, effort, only)
-    click.echo(f"Done. Use it with --model {output}", err=True)
+    if network:
+        paper.train(clips_in(speech), output, network, seed, paper.Budget().times(effort))
+    else:
+        course.train(clips_in(speech), output, seed, effort, only)
+    click.echo(f"Done. Use it with --model {output}" + (f" --method {network[0]}" if network else ""), err=True)

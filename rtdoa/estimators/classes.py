@@ -16,5 +16,7 @@ _WITHIN = np.repeat(np.arange(0, _WIDTH + 1, STEP), len(_ELEVATIONS))
 CLASS_DIRECTIONS = from_azimuth_elevation(
     _WIDTH * np.arange(SEGMENTS)[:, None] + _WITHIN, np.resize(_ELEVATIONS, len(_WITHIN))
 )
+# (468, 3), for the paper's regular strategy: one network for all directions.
+REGULAR_DIRECTIONS = CLASS_DIRECTIONS[:, _WITHIN < _WIDTH].reshape(-1, 3)
 # Neighbouring segments both have their boundary's classes, so each counts half.
 CLASS_SHARES = np.tile(np.where(_WITHIN % _WIDTH, 1, 0.5), (SEGMENTS, 1))

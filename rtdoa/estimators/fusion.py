@@ -5,13 +5,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from rtdoa.estimators import FINDERS, Method
+from rtdoa.estimators import Found, Method
 from rtdoa.estimators.attribution import Background, Claim, claims
 from rtdoa.estimators.examination import Reading, read
 from rtdoa.estimators.model import Model, sigmoid
 from rtdoa.estimators.selection import DirectPath, Selection, owned, unexplained
 from rtdoa.estimators.verification import Findings, clues, verify
-from rtdoa.features.aperture import HARMONICS
 from rtdoa.features.cues import Snapshot
 from rtdoa.sphere.directions import unit
 from rtdoa.tracking import SAME_PLACE, Track, Tracker
@@ -40,7 +39,7 @@ class Fusion:
         self._model, self._method, self._speech_only = model, method, speech_only
         self._tracker, self._judge = tracker, judge
         self._direct_path = DirectPath(model)
-        self._residue = np.zeros((HARMONICS, HARMONICS), "c8")
+        self._residue = np.zeros(1, "c8")
         self._background = Background()
         self._updates = 0
 
@@ -71,15 +70,14 @@ class Fusion:
             trust = _trust(track, tracks, (claimed[k].foremost + 0.01) / (claimed[k].wanted + 0.01))
             if not self._method.refined:
                 rivals = [j for j, other in enumerate(tracks) if other.id and j != k]
-                covariance = selection.covariance(self._method.selected, owned(shares[k], shares[rivals]))
-                self._measure(track, covariance, trust)
+                self._measure(track, self._method.gather(selection, owned(shares[k], shares[rivals])), trust)
             elif reading:
                 along, across = (INDEPENDENCE * trust * precision for precision in reading.precision)
                 track.observe(reading.offset, (along, across))
         self._judge(self._model, tracks, track_clues)
         return selection
 
-    def _propose(self, selection: Selection, source_shares: np.ndarray) -> dict[str, tuple[np.ndarray, float]]:
+    def _propose(self, selection: Selection, source_shares: np.ndarray) -> dict[str, Found]:
         """Where each finder places the direct sound that no source accounts for."""
         free = unexplained(source_shares)
         self._residue *= RESIDUE_KEPT
@@ -88,8 +86,8 @@ class Fusion:
         )
         if np.vdot(selection.weights, free) < least * free.size:
             return {}
-        self._residue += selection.covariance(self._method.selected, free)
-        return {name: FINDERS[name](self._model, self._residue) for name in self._method.finders}
+        self._residue = self._residue + self._method.gather(selection, free)
+        return self._method.find(self._model, self._residue)
 
     def _read(self, snapshot: Snapshot, tracks: Sequence[Track], claimed: list[Claim]) -> list[Reading | None]:
         """This is the costliest step, so a source that is silent, or still and well placed, is often passed over."""
@@ -109,7 +107,7 @@ class Fusion:
         track.covariance = COVARIANCE_KEPT * track.covariance + track.presence * covariance
         if track.presence > 0.2:
             direction = unit(
-                np.sum([FINDERS[name](self._model, track.covariance)[0] for name in self._method.finders], 0)
+                np.sum([found for found, _ in self._method.find(self._model, track.covariance).values()], 0)
             )
             if direction @ track.direction > FINDER_REACH:
                 track.observe(track.on_plane(direction), (trust / FINDER_SPREAD**2,) * 2)

@@ -11,7 +11,8 @@ import onnxruntime
 
 from rtdoa.errors import InputError
 from rtdoa.estimators import classes
-from rtdoa.features import aperture, stft
+from rtdoa.features import aperture, paper, stft
+from rtdoa.settings import PAPER_NETWORKS
 from rtdoa.sphere.arrays import HIGHEST_ORDER
 from rtdoa.tables import read_text
 
@@ -31,6 +32,14 @@ FEATURES = {
     "normalisation": "unit bins, direct-path weights, unit rms",
     "classes": {"segments": classes.SEGMENTS, "step": classes.STEP, "highest_elevation": classes.HIGHEST_ELEVATION},
 }
+# A folder of the paper's networks has these. The shipped networks do the rest of the localizer's work beside them.
+PAPER_FEATURES = {
+    "window_s": stft.WINDOW_S,
+    "hop_s": paper.HOP_S,
+    "band_hz": list(paper.BAND),
+    **{key: FEATURES[key] for key in ("order", "gain_limit_db", "classes")},
+    "normalisation": "plain sums, unit rms",
+}
 
 
 def shipped_folder() -> Path:
@@ -48,7 +57,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         raise InputError(f"{path} is damaged. Restore it, or train again.") from error
     if newer:
         raise InputError(f"{path} is in format version {manifest['version']}, from a newer rtdoa. Upgrade rtdoa.")
-    if features != FEATURES:
+    if features not in (FEATURES, PAPER_FEATURES):
         raise InputError(f"{path} lists other feature settings than rtdoa computes. Restore it, or train again.")
     return manifest
 
@@ -56,10 +65,14 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 class Model:
     def __init__(self, folder: str | Path | None = None, networks: tuple[str, ...] = NETWORKS) -> None:
         folder = shipped_folder() if folder is None else Path(folder)
-        read_manifest(folder)
+        manifest = read_manifest(folder)
+        is_papers = manifest["features"] == PAPER_FEATURES
+        self.paper_networks = tuple(
+            name for name in PAPER_NETWORKS if is_papers and name in manifest.get("training", ())
+        )
         self._sessions = {}
-        for name in networks:
-            path = folder / f"{name}.onnx"
+        for name in networks + self.paper_networks:
+            path = (shipped_folder() if is_papers and name in networks else folder) / f"{name}.onnx"
             if not path.is_file():
                 raise InputError(f"{path} is missing. Run `rtdoa train` again to finish this model.")
             self._sessions[name] = _session(path.resolve(), path.stat().st_mtime_ns)
@@ -72,7 +85,7 @@ class Model:
         return np.zeros((1, 1, self._sessions[network].get_inputs()[-1].shape[-1]), "f4")
 
 
-@lru_cache(2 * len(NETWORKS))
+@lru_cache(2 * len(NETWORKS + PAPER_NETWORKS))
 def _session(path: Path, modified: int) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1  # the networks are too small to share out

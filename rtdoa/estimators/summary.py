@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rtdoa.estimators import FINDERS, Method
+from rtdoa.estimators import Method
 from rtdoa.estimators.examination import examine, refine
 from rtdoa.estimators.model import Model, sigmoid
 from rtdoa.estimators.places import KEPT_EACH, Memory, Place, merged
@@ -82,8 +82,10 @@ class Summary:
     def _find(
         self, updates: list[Selection], known: list[np.ndarray], mask: Callable[[np.ndarray], np.ndarray]
     ) -> list[np.ndarray]:
-        covariances = [update.covariance(self._method.selected, mask(update.shares(known))) for update in updates]
-        return [FINDERS[name](self._model, np.sum(covariances, 0))[0] for name in self._method.finders if updates]
+        if not updates:
+            return []
+        gathered = np.sum([self._method.gather(update, mask(update.shares(known))) for update in updates], 0)
+        return [direction for direction, _ in self._method.find(self._model, gathered).values()]
 
     def _updates(self, place: Place) -> list[Selection]:
         return list(dict.fromkeys(place.best.selections + self._memory.clearest.selections))

@@ -45,8 +45,9 @@ class Look:
 
 
 class Aperture:
-    def __init__(self, array: Array, frequencies: np.ndarray, working: np.ndarray) -> None:
-        self.frequencies, self.working = frequencies, working
+    def __init__(self, array: Array, frequencies: np.ndarray, dropped: frozenset[int], whole_band: bool) -> None:
+        self.array, self.frequencies, self.dropped = array, frequencies, dropped
+        self.working = working = ~np.isin(np.arange(array.channels), list(dropped))
         self._field_order = max(array.field_order(frequencies[-1]), HIGHEST_ORDER)
         sampling = array.sampling(self._field_order) * working[:, None]
         strength = array.strength(self._field_order, frequencies)
@@ -64,13 +65,13 @@ class Aperture:
         self._whitening = (1 / (diffuse + np.reshape(BEAM_LOADINGS, (-1, 1, 1)))).astype("f4")  # loadings, bins, modes
         self._whitening /= np.sum(self._whitening * diffuse, -1, keepdims=True, dtype="f4")
         self._modal_sampling, self._strength = modal_sampling, strength.astype("c8")
-        self._mode_count = len(modes)
+        self._mode_count, self._from_modes = len(modes), np.linalg.pinv(modes).astype("f4")
 
         self.order = supported_order(sampling[working, :HARMONICS])
         encoder = np.zeros((HARMONICS, array.channels))
         encoder[: (self.order + 1) ** 2] = np.linalg.pinv(sampling[:, : (self.order + 1) ** 2])
         self._transform = np.vstack([modes, encoder]).astype("f4")
-        self.harmonic_bins = _harmonic_bins(frequencies, aliasing_frequency(array))
+        self.harmonic_bins = slice(None) if whole_band else _harmonic_bins(frequencies, aliasing_frequency(array))
         # Tikhonov's inverse. Its limit tightens for harmonics that missing capsules leave noisy.
         kept = strength[self.harmonic_bins][:, orders(HIGHEST_ORDER)].T
         noise = np.sum(encoder**2, 1)
@@ -89,6 +90,10 @@ class Aperture:
         mixed = mixed.reshape(-1, *spectra.shape[1:])
         harmonics = mixed[self._mode_count :, :, self.harmonic_bins] * self._equaliser
         return np.ascontiguousarray(mixed[: self._mode_count].T), harmonics
+
+    def spectra(self, modes: np.ndarray) -> np.ndarray:
+        """Back from modes to capsule spectra."""
+        return np.ascontiguousarray((modes @ self._from_modes.T).T)
 
     def power(self, modes: np.ndarray) -> np.ndarray:
         """(loadings, frames, bins) whitened power, the most that a beam of each loading can have."""
@@ -122,9 +127,11 @@ class Aperture:
 
 
 @lru_cache(16)
-def aperture_of(array: Array, frequencies: tuple[float, ...], dropped: frozenset[int] = frozenset()) -> Aperture:
-    """`dropped` capsules count from 0."""
-    return Aperture(array, np.array(frequencies), ~np.isin(np.arange(array.channels), list(dropped)))
+def aperture_of(
+    array: Array, frequencies: tuple[float, ...], dropped: frozenset[int] = frozenset(), whole_band: bool = False
+) -> Aperture:
+    """`dropped` capsules count from 0. With `whole_band`, harmonics are taken at all the frequencies."""
+    return Aperture(array, np.array(frequencies), dropped, whole_band)
 
 
 def _harmonic_bins(frequencies: np.ndarray, aliasing: float) -> slice:

@@ -22,8 +22,8 @@ class Update(NamedTuple):
 class Stft:
     """Cuts a stream into updates at fixed sample positions, so that nothing after it depends on the block size."""
 
-    def __init__(self, sample_rate: float, channels: int, band: tuple[float, float]) -> None:
-        self._hop = HOP_S * sample_rate
+    def __init__(self, sample_rate: float, channels: int, band: tuple[float, float], hop_s: float = HOP_S) -> None:
+        self._hop, frames = hop_s * sample_rate, round(UPDATE_S / hop_s)
         length = round(WINDOW_S * sample_rate)
         self._size = fft.next_fast_len(length, real=True)
         frequencies = fft.rfftfreq(self._size, 1 / sample_rate)
@@ -31,16 +31,16 @@ class Stft:
         self.frequencies = frequencies[self._bins]
         window = np.sin(np.pi * (np.arange(length) + 0.5) / length) ** 2
         self._window = (window / window.sum()).astype("f4")[:, None]
-        self._frames = np.zeros((FRAMES, self._size, channels), "f4")
+        self._frames = np.zeros((frames, self._size, channels), "f4")
         # One window of earlier audio, then the update that is being filled.
-        self._buffer = np.zeros((length + int(FRAMES * self._hop) + 2, channels), "f4")
+        self._buffer = np.zeros((length + int(frames * self._hop) + 2, channels), "f4")
         self._updates = self._filled = 0
 
     def push(self, block: np.ndarray) -> Iterator[Update]:
         """The updates that this block completes. An update's `samples` are valid until the next is taken."""
-        length = len(self._window)
+        length, frames = len(self._window), len(self._frames)
         while len(block):
-            start, *ends = (int(self._hop * (FRAMES * self._updates + k) + 1e-6) for k in range(FRAMES + 1))
+            start, *ends = (int(self._hop * (frames * self._updates + k) + 1e-6) for k in range(frames + 1))
             size = ends[-1] - start
             taken = min(size - self._filled, len(block))
             self._buffer[length + self._filled :][:taken] = block[:taken]

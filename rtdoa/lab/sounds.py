@@ -29,6 +29,12 @@ def read_clip(path: Path, rate: int) -> np.ndarray:
     return signal.resample_poly(clip, rate, recording.sample_rate)
 
 
+def excerpt(clip: np.ndarray, samples: int, rng: np.random.Generator) -> np.ndarray:
+    """A random stretch at unit level. A clip that is too short is repeated."""
+    stretch = np.resize(clip[rng.integers(max(len(clip) - samples, 1)) :], samples)
+    return stretch / stretch.std()
+
+
 def activity(dry: np.ndarray, rate: int) -> np.ndarray:
     """Per tick: whether the sound is within 20 dB of its loud moments. Gaps under 0.1 s count as sound."""
     edges = np.round(np.arange(0, len(dry) / rate + 1e-9, TICK_S) * rate).astype(int)

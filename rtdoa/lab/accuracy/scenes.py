@@ -148,12 +148,8 @@ def _room(index: int) -> Room:
 
 
 def _talk(material: Material, rng: np.random.Generator, seconds: float) -> np.ndarray:
-    clip, samples = (
-        sounds.read_clip(material.speech[int(rng.integers(len(material.speech)))], RATE),
-        round(seconds * RATE),
-    )
-    excerpt = np.resize(clip[rng.integers(max(len(clip) - samples, 1)) :], samples)
-    return excerpt / excerpt.std()
+    clip = sounds.read_clip(material.speech[int(rng.integers(len(material.speech)))], RATE)
+    return sounds.excerpt(clip, round(seconds * RATE), rng)
 
 
 def _placed(sound: np.ndarray, start: float) -> np.ndarray:

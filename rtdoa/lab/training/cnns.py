@@ -13,8 +13,9 @@ from rtdoa.estimators.classes import CLASS_DIRECTIONS, STEP
 from rtdoa.estimators.model import Model
 from rtdoa.estimators.selection import DirectPath, unexplained
 from rtdoa.features.covariances import aed_covariance, as_image, covariance
+from rtdoa.features.paper import IMAGES
 from rtdoa.lab.training.loop import ModelLesson, Shapes
-from rtdoa.lab.training.networks import SegmentedCnn
+from rtdoa.lab.training.networks import Classifier
 from rtdoa.lab.training.scenes import random_band, random_cast, random_take
 from rtdoa.sphere.arrays import HIGHEST_ORDER
 from rtdoa.sphere.harmonics import harmonic_rotation
@@ -38,7 +39,7 @@ class CnnLesson(ModelLesson):
         return Model(self.folder, self.needs)
 
     def network(self) -> nn.Module:
-        return SegmentedCnn()
+        return Classifier()
 
     def examples(self, rng: np.random.Generator) -> list[Example]:
         talkers, noises = random_cast(rng, without_speech=0.1)
@@ -66,7 +67,7 @@ class CnnLesson(ModelLesson):
             )
         return examples
 
-    def loss(self, network: SegmentedCnn, batch: list[Example], rng: np.random.Generator) -> Tensor:
+    def loss(self, network: Classifier, batch: list[Example], rng: np.random.Generator) -> Tensor:
         shd, directions, shares = map(np.array, zip(*batch, strict=True))
         rotations = _random_rotations(rng, len(batch))
         turn = harmonic_rotation(HIGHEST_ORDER, rotations).astype("c8")
@@ -74,8 +75,8 @@ class CnnLesson(ModelLesson):
         labels = torch.from_numpy(soft_labels(directions @ rotations.mT, shares))
         return -(labels * log_posteriors).sum((1, 2)).mean()
 
-    def exports(self, network: SegmentedCnn) -> Iterator[tuple[str, nn.Module, Shapes]]:
-        yield "cnns", network, {"images": (1, 162, 81)}
+    def exports(self, network: Classifier) -> Iterator[tuple[str, nn.Module, Shapes]]:
+        yield "cnns", network, {"images": (1, *IMAGES["aed"])}
 
 
 def soft_labels(directions: np.ndarray, shares: np.ndarray) -> np.ndarray:

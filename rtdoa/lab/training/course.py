@@ -6,7 +6,6 @@ from pathlib import Path
 from rtdoa.errors import InputError
 from rtdoa.estimators.model import MANIFEST, read_manifest
 from rtdoa.lab.resuming import checkpoint_folder
-from rtdoa.lab.sounds import clips_in
 from rtdoa.lab.training.cnns import CnnLesson
 from rtdoa.lab.training.examiner import ExaminerLesson
 from rtdoa.lab.training.export import export, record
@@ -17,9 +16,8 @@ from rtdoa.lab.training.verifier import VerifierLesson
 LESSONS: tuple[type[ModelLesson], ...] = (SelectorLesson, CnnLesson, ExaminerLesson, VerifierLesson)
 
 
-def train(speech: Path, output: Path, seed: int, effort: float, only: Sequence[str] = ()) -> None:
+def train(clips: list[Path], output: Path, seed: int, effort: float, only: Sequence[str] = ()) -> None:
     """Writes the networks and their manifest to `output`, going on from any checkpoints there."""
-    clips = clips_in(speech)
     recipe = {"seed": seed, "effort": effort, "clips": len(clips)}
     checkpoints = checkpoint_folder(output, recipe)
     for kind in LESSONS:

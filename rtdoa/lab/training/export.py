@@ -23,9 +23,9 @@ def export(module: nn.Module, shapes: Shapes, path: Path) -> None:
         torch.onnx.export(module, inputs, partial, input_names=list(shapes), dynamic_axes=free, dynamo=False)
 
 
-def record(folder: Path, lesson: str, card: dict[str, Any]) -> None:
+def record(folder: Path, lesson: str, card: dict[str, Any], features: dict[str, Any] = FEATURES) -> None:
     """Notes in the manifest how a lesson's networks were trained."""
     lessons = read_manifest(folder).get("training", {}) if (folder / MANIFEST).exists() else {}
-    manifest = {"version": VERSION, "features": FEATURES, "training": lessons | {lesson: card}}
+    manifest = {"version": VERSION, "features": features, "training": lessons | {lesson: card}}
     with whole_file(folder / MANIFEST) as partial:
         partial.write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")

@@ -1,14 +1,18 @@
 """The networks in torch. docs/method.md says what each is for."""
 
+from functools import reduce
+from math import prod
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import relu, softplus
 
-from rtdoa.estimators.classes import CLASS_DIRECTIONS, SEGMENTS
+from rtdoa.estimators.classes import CLASS_DIRECTIONS, REGULAR_DIRECTIONS, SEGMENTS
 from rtdoa.estimators.examination import IMPRESSION
 from rtdoa.estimators.verification import CLUES
 from rtdoa.features.aperture import BEAM_LOADINGS
 from rtdoa.features.cues import BEAM_CUES, FIELD_CUES
+from rtdoa.features.paper import IMAGES
 
 WEIGHTINGS = 2 * len(BEAM_LOADINGS)
 
@@ -126,31 +130,36 @@ class Refiner(nn.Module):
         return (gain * offset).reshape(-1, 2), precision.reshape(-1, 2)
 
 
-class SegmentedCnn(nn.Module):
-    """The three segments' networks side by side: 2 x 2 convolutions of 8 filters, then two dense layers each."""
+class Classifier(nn.Module):
+    """Three 2 x 2 convolutions of 8 filters, then two dense layers. If segmented, three such networks side by side.
 
-    def __init__(self, image: tuple[int, int] = (162, 81), hidden: int = 256) -> None:
+    The first convolutions have a stride of 2, as many as it takes to leave the dense layers at most WIDEST values.
+    """
+
+    FILTERS, HIDDEN, WIDEST = 8, 256, 4000
+
+    def __init__(self, image: tuple[int, int] = IMAGES["aed"], segmented: bool = True) -> None:
         super().__init__()
-        filters = 8 * SEGMENTS
-        self.convolutions = nn.Sequential(
-            nn.Conv2d(1, filters, 2, 2),
-            nn.ReLU(),
-            nn.Conv2d(filters, filters, 2, 2, groups=SEGMENTS),
-            nn.ReLU(),
-            nn.Conv2d(filters, filters, 2, 2, groups=SEGMENTS),
-            nn.ReLU(),
-        )
+        segments, classes = (SEGMENTS, CLASS_DIRECTIONS.shape[1] + 1) if segmented else (1, len(REGULAR_DIRECTIONS))
+        for strides in ((1, 1, 1), (2, 1, 1), (2, 2, 1), (2, 2, 2)):
+            flat = self.FILTERS * prod(reduce(lambda size, stride: (size - 2) // stride + 1, strides, n) for n in image)
+            if flat <= self.WIDEST:
+                break
+        filters = self.FILTERS * segments
+        self.convolutions = nn.Sequential()
+        for inputs, groups, stride in zip((1, filters, filters), (1, segments, segments), strides, strict=True):
+            self.convolutions.extend([nn.Conv2d(inputs, filters, 2, stride, groups=groups), nn.ReLU()])
         for layer in self.convolutions:
             if isinstance(layer, nn.Conv2d):
                 nn.init.kaiming_normal_(layer.weight)
-        flat, classes = 8 * (image[0] // 8) * (image[1] // 8), CLASS_DIRECTIONS.shape[1] + 1
         self.heads = nn.ModuleList(
-            nn.Sequential(nn.Linear(flat, hidden), nn.ReLU(), nn.Linear(hidden, classes)) for _ in range(SEGMENTS)
+            nn.Sequential(nn.Linear(flat, self.HIDDEN), nn.ReLU(), nn.Linear(self.HIDDEN, classes))
+            for _ in range(segments)
         )
 
     def forward(self, images: Tensor) -> Tensor:
-        """Log posteriors (images, segments, classes); the last class is "not mine"."""
-        maps = self.convolutions(images[:, None]).reshape(images.shape[0], SEGMENTS, -1)
+        """Log posteriors (images, segments, classes). A segment's last class is "not mine"."""
+        maps = self.convolutions(images[:, None]).reshape(images.shape[0], len(self.heads), -1)
         return torch.stack([head(maps[:, segment]) for segment, head in enumerate(self.heads)], 1).log_softmax(2)
 
 

@@ -1,0 +1,40 @@
+"""The ten methods that are compared. Each takes one clip to one direction."""
+
+from pathlib import Path
+
+import numpy as np
+
+from rtdoa.estimators.model import Model
+from rtdoa.estimators.music import music_peak
+from rtdoa.estimators.paper import best_class, dpd_weights, feature_of
+from rtdoa.features.covariances import covariance
+from rtdoa.features.paper import paper_aperture, plain_sum
+from rtdoa.geometry import load_array
+from rtdoa.lab.accuracy.scenes import RATE
+from rtdoa.lab.paper_clips import spectra_of
+from rtdoa.localizer import Localizer
+from rtdoa.settings import PAPER_NETWORKS
+from rtdoa.sphere.directions import from_azimuth_elevation
+
+DEFAULT = "default"
+ROWS = ("sh-music", "dpd-music", *PAPER_NETWORKS, DEFAULT)
+
+
+def estimate(row: str, audio: np.ndarray, model: Model) -> np.ndarray:
+    """A unit vector, or NaN if the default method finds no source."""
+    if row == DEFAULT:
+        localizer = Localizer(sample_rate=RATE)
+        localizer.process(audio)
+        found = localizer.summary()
+        return from_azimuth_elevation(found[0].azimuth, found[0].elevation) if found else np.full(3, np.nan)
+    spectra, aperture = spectra_of(audio), paper_aperture(load_array("em32"))
+    if row in PAPER_NETWORKS:
+        return best_class(model, row, plain_sum(feature_of(row), spectra, aperture))[0]
+    harmonics = aperture.transform(spectra)[1]
+    return music_peak(covariance(harmonics, dpd_weights(harmonics) if row == "dpd-music" else 1.0))[0]
+
+
+def estimates(audio: np.ndarray, networks: Path) -> np.ndarray:
+    """(ROWS, 3)."""
+    model = Model(networks)
+    return np.array([estimate(row, audio, model) for row in ROWS])
