@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from rtdoa.cli.options import PATH
+from rtdoa.cli.study_line import line
 from rtdoa.cli.study_sphere import sphere
 from rtdoa.errors import InputError
 from rtdoa.outputs.files import whole_file
@@ -60,4 +61,5 @@ def accuracy(
     click.echo(f"Wrote {output / 'accuracy.md'}", err=True)
 
 
+study.add_command(line)
 study.add_command(sphere)
