@@ -2,8 +2,8 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
-from itertools import count
+from collections.abc import Iterator, Sequence
+from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
@@ -28,9 +28,10 @@ from rtdoa.geometry import choose_array, load_array
 from rtdoa.profile import read_profile
 from rtdoa.results import Fault, Frame, Source, StillSource
 from rtdoa.sphere.directions import rotation_from_yaw_pitch_roll, to_azimuth_elevation
-from rtdoa.tracking import Track, Tracker
+from rtdoa.tracking import Tracker
 
 SPEECH_BAND, SPEECH_WIDTH = (600, 3000), 1200  # hertz; so much of it is needed to recognise speech
+AT_ONCE = 5  # updates through each stage in turn, which keeps the stage in the processor's cache
 
 
 class Localizer:
@@ -105,16 +106,20 @@ class Localizer:
         if samples.dtype.kind == "i":
             samples = samples / np.float32(min(np.iinfo(samples.dtype).max + 1, 2**31))
         self._taken += len(samples)
-        return [self._frame(hearing) for hearing in front.push(samples)]
+        frames, hearings = list[Frame](), front.push(samples)
+        while batch := list(islice(hearings, AT_ONCE)):
+            frames += map(self._frame, batch)
+        return frames
 
     def summary(self) -> list[StillSource]:
         """The still sources in all the audio so far, the one with the most evidence first."""
         sources: list[StillSource] = []
         spare_ids = count(self._tracker.last_id + 1)
-        for place in self._summary.places():
+        places = self._summary.places()
+        for place, angles in zip(places, self._angles([place.direction for place in places]), strict=True):
             is_free = place.id and all(place.id != source.id for source in sources)
             number = place.id if is_free else next(spare_ids)
-            sources.append(StillSource(number, *self._angles(place.direction), place.confidence, place.active_s))
+            sources.append(StillSource(number, *angles, place.confidence, place.active_s))
         return sources
 
     def evidence(self) -> Evidence:
@@ -168,11 +173,10 @@ class Localizer:
                 notices += self._rejected.notices(time, selection.masses[1], any(track.active for track in listed))
         speech = hearing.voice or (self._speech_only and any(track.active for track in listed))
         faults = tuple(Fault(channel, kind) for channel, kind in hearing.faults)
-        return Frame(time, speech, tuple(map(self._source, listed)), faults, tuple(notices))
+        placed = zip(listed, self._angles([track.present_direction for track in listed]), strict=True)
+        sources = tuple(Source(track.id, *angles, track.present_confidence, track.active) for track, angles in placed)
+        return Frame(time, speech, sources, faults, tuple(notices))
 
-    def _source(self, track: Track) -> Source:
-        return Source(track.id, *self._angles(track.present_direction), track.present_confidence, track.active)
-
-    def _angles(self, direction: np.ndarray) -> tuple[float, float]:
-        azimuth, elevation = to_azimuth_elevation(self._rotation @ direction)
-        return float(azimuth), float(elevation)
+    def _angles(self, directions: Sequence[np.ndarray]) -> Iterator[tuple[float, float]]:
+        azimuths, elevations = to_azimuth_elevation(np.array(directions).reshape(-1, 3) @ self._rotation.T)
+        return zip(azimuths.tolist(), elevations.tolist(), strict=True)

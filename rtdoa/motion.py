@@ -50,14 +50,14 @@ class Motion:
         starts, stops = -math.expm1(-STARTS_PER_S * seconds), -math.expm1(-STOPS_PER_S * seconds)
         started, stopped = starts * (1 - self.moving), stops * self.moving
         self.moving += started - stopped
-        setting_off = self._still._replace(velocity_variance=FIRST_SPEED)
+        setting_off = _Belief(self._still.point, 0j, self._still.point_variance, 0, FIRST_SPEED)
         halted = _Belief(self._moving.point, 0j, self._moving.point_variance, 0, 0)
         still = _blend(self._still, halted, stopped / (1 - self.moving))
         point, velocity, pp, pv, vv = _blend(self._moving, setting_off, started / self.moving)
         if braking:
             slower = velocity * math.exp(-seconds / BRAKING_S)
             velocity, vv = slower, vv + (abs(velocity) ** 2 - abs(slower) ** 2) / 2
-        self._still = still._replace(point_variance=still.point_variance + DRIFT * seconds)
+        self._still = _Belief(still.point, 0j, still.point_variance + DRIFT * seconds, 0, 0)
         self._moving = _Belief(
             point + velocity * seconds,
             velocity,

@@ -63,7 +63,7 @@ class Track:
         self._place()
         if aperture is not self.aperture or abs(self.motion.point) > LOOK_SLACK:
             old, self.aperture, self.look = self.look, aperture, aperture.look(self.direction)
-            self.motion.remap(lambda point: self.on_plane(old.offset_by(np.array([point.real, point.imag]))))
+            self.motion.remap(lambda point: self.on_plane(old.offset_by(point)))
 
     def observe(self, point: complex, precision: tuple[float, float]) -> None:
         self.motion.observe(point, precision)
@@ -99,13 +99,10 @@ class Track:
     @property
     def present_direction(self) -> np.ndarray:
         """Where it is at the end of the update, which is a little later than its sound was measured."""
-        return self._off_plane(self.motion.point + AGE_S * self.motion.velocity)
-
-    def _off_plane(self, point: complex) -> np.ndarray:
-        return self.look.offset_by(np.array([point.real, point.imag]))
+        return self.look.offset_by(self.motion.point + AGE_S * self.motion.velocity)
 
     def _place(self) -> None:
-        self.direction = self._off_plane(self.motion.point)
+        self.direction = self.look.offset_by(self.motion.point)
 
 
 class Tracker:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rtdoa.compiled import compiled
 from rtdoa.estimators.selection import Selection
 from rtdoa.features.aperture import HARMONICS
 from rtdoa.features.covariances import covariance
@@ -25,15 +26,30 @@ class Claim(NamedTuple):
 
 
 def claims(selection: Selection, tracks: Sequence[Track], shares: np.ndarray) -> list[Claim]:
-    squares = shares**2
-    wanted = squares * selection.weights
-    foremost = wanted * (shares == shares.max(0))
-    before = np.maximum(squares[:, :-2], squares[:, 1:-1]).reshape(len(tracks), -1)
-    trailing = foremost[:, 2:].reshape(len(tracks), -1) @ before.T * [bool(track.id) for track in tracks]
-    np.fill_diagonal(trailing, 0)
-    any_sound = squares.reshape(len(tracks), -1) @ selection.by_kind[1].ravel()
-    columns = wanted.sum((1, 2)), foremost.sum((1, 2)), any_sound, trailing.max(1)
-    return [Claim(*row) for row in np.array(columns).T.tolist()]
+    sums = _claimed(shares, selection.weights, selection.by_kind[1], np.array([track.id for track in tracks], "i8"))
+    return [Claim(*row) for row in sums.tolist()]
+
+
+@compiled("f4 3", "f4 2", "f4 2", "i8 1")
+def _claimed(shares: np.ndarray, wanted: np.ndarray, any_sound: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    tracks, frames, bins = shares.shape
+    sums, trailing = np.zeros((tracks, 4)), np.zeros((tracks, tracks))
+    for t in range(frames):
+        for b in range(bins):
+            best = 0
+            for k in range(tracks):
+                square = shares[k, t, b] * shares[k, t, b]
+                sums[k, 0] += square * wanted[t, b]
+                sums[k, 2] += square * any_sound[t, b]
+                best = k if shares[k, t, b] > shares[best, t, b] else best
+            foremost = shares[best, t, b] * shares[best, t, b] * wanted[t, b]
+            sums[best, 1] += foremost
+            for k in range(tracks):
+                if t >= 2 and k != best and ids[k]:
+                    before = max(shares[k, t - 1, b], shares[k, t - 2, b])
+                    trailing[best, k] += foremost * before * before
+                    sums[best, 3] = max(sums[best, 3], trailing[best, k])
+    return sums
 
 
 class Background:

@@ -32,8 +32,8 @@ class Echoes:
             return
         directions = np.array([track.direction for track in tracks])
         snapshots = [selection.snapshot for selection in recent][-1 - LAGS // FRAMES :]
-        beams = np.concatenate([snapshot.aperture.beams(snapshot.harmonics, directions) for snapshot in snapshots], 1)
-        beams = np.pad(beams, ((0, 0), (LAGS + FRAMES - beams.shape[1], 0), (0, 0)))
+        heard = [snapshot.aperture.beams(snapshot.harmonics, directions) for snapshot in snapshots]
+        beams = np.concatenate([0 * heard[0]] * (1 + LAGS // FRAMES - len(heard)) + heard, 1)
         sizes = np.abs(beams) + 1e-9
         phases, now = beams / sizes, sizes[:, LAGS:]
         for k in due:

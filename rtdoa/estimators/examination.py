@@ -7,7 +7,8 @@ import numpy as np
 
 from rtdoa.estimators.model import Model
 from rtdoa.features.aperture import Look
-from rtdoa.features.cues import Snapshot, beam_cues, steer
+from rtdoa.features.beams import beam_cues
+from rtdoa.features.cues import Snapshot
 
 IMPRESSION = 10  # numbers
 
@@ -34,14 +35,10 @@ def examine(model: Model, snapshot: Snapshot, looks: Sequence[Look]) -> list[np.
 
     An impression starts with the logits that a source is sounding there, and that it is speech.
     """
-    cues, products = beam_cues(steer(snapshot, looks), snapshot.power, snapshot.levels, _sharpness(looks))
+    cues, products = beam_cues(snapshot, looks)
     return model.run("examiner", cues=cues, products=products)
 
 
 def refine(model: Model, sums: np.ndarray, looks: Sequence[Look]) -> list[np.ndarray]:
     """Per look and tangent: the source's offset in radians, and its precision (one over its variance)."""
-    return model.run("refiner", sums=sums, sharpness=_sharpness(looks))
-
-
-def _sharpness(looks: Sequence[Look]) -> np.ndarray:
-    return np.array([look.sharpness for look in looks])
+    return model.run("refiner", sums=sums, sharpness=np.array([look.sharpness for look in looks]))

@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from scipy.special import expit
 
 from rtdoa.estimators import Found, Method
 from rtdoa.estimators.attribution import Background, Claim, claims
 from rtdoa.estimators.examination import Reading, read
-from rtdoa.estimators.model import Model, sigmoid
+from rtdoa.estimators.model import Model
 from rtdoa.estimators.selection import DirectPath, Selection, owned, unexplained
 from rtdoa.estimators.verification import Findings, clues, verify
 from rtdoa.features.cues import Snapshot
@@ -46,7 +47,12 @@ class Fusion:
     def update(self, snapshot: Snapshot, voice: bool, time: float) -> Selection:
         """Brings the tracks up to date, for `Tracker.review`. They must have been advanced to `time`."""
         both = self._direct_path.weights(snapshot)
-        selection = Selection(snapshot, both, both[0 if self._speech_only else 1], both.mean((1, 2)).tolist())
+        selection = Selection(
+            snapshot,
+            both,
+            both[0 if self._speech_only else 1],
+            [total / both[0].size for total in np.add.reduce(both, (1, 2)).tolist()],
+        )
         self._updates += 1
         if self._updates % CHECK_EVERY == 1:
             self._background.add(selection)
@@ -100,7 +106,7 @@ class Fusion:
                 track.presence *= min(claim.wanted / AUDIBLE, 1)
         readings = dict(zip(due, read(self._model, snapshot, [track.look for track in due]), strict=True))
         for track, reading in readings.items():
-            track.presence = float(sigmoid(reading.impression[self._speech_only]))
+            track.presence = float(expit(reading.impression[self._speech_only]))
         return [readings.get(track) for track in tracks]
 
     def _measure(self, track: Track, covariance: np.ndarray, trust: float) -> None:

@@ -94,7 +94,3 @@ def _session(path: Path, modified: int) -> onnxruntime.InferenceSession:
         return onnxruntime.InferenceSession(path.read_bytes(), options, providers=["CPUExecutionProvider"])
     except Exception as error:  # ONNX Runtime's errors have no common base
         raise InputError(f"{path} is not a network that can be run. Restore it, or train again.") from error
-
-
-def sigmoid(logits: np.ndarray | float) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(0.5 * logits)

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import signal
 
 from rtdoa.estimators.classes import CLASS_DIRECTIONS, REGULAR_DIRECTIONS
 from rtdoa.estimators.model import Model
@@ -48,4 +47,5 @@ def dpd_weights(harmonics: np.ndarray) -> np.ndarray:
     """(frames, bins): in how many of the windows that pass the direct-path dominance test each bin lies."""
     ratios = dominance(harmonics)
     passing = ratios >= np.quantile(ratios, 1 - DPD_PASSING)
-    return signal.convolve2d(passing, np.ones(DPD_WINDOW, "f4"))
+    padded = np.pad(passing, [(size - 1, size - 1) for size in DPD_WINDOW])
+    return sliding_window_view(padded, DPD_WINDOW).sum((2, 3), "f4")

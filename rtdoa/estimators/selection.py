@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
-from rtdoa.estimators.model import Model, sigmoid
+from rtdoa.compiled import compiled
+from rtdoa.estimators.model import Model
 from rtdoa.features.covariances import covariance
 from rtdoa.features.cues import Snapshot
 
@@ -17,7 +19,7 @@ class DirectPath:
     def weights(self, snapshot: Snapshot) -> np.ndarray:
         """(2, frames, harmonic bins) from 0 to 1, for speech and for any sound."""
         logits, self._state = self._model.run("selector", cues=snapshot.field_cues[None], state=self._state)
-        return sigmoid(logits[0])
+        return expit(logits[0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,13 @@ def owned(share: np.ndarray, rival_shares: np.ndarray) -> np.ndarray:
     return share >= rival_shares.max(0, initial=0)
 
 
+@compiled("f4 3")
 def unexplained(shares: np.ndarray) -> np.ndarray:
     """Weights that leave out the bins of known sources, from those sources' `Aperture.shares`."""
-    return np.clip(1.4 - 2.4 * shares.max(0, initial=0), 0, 1) ** 2
+    weights = np.ones(shares.shape[1:], np.float32)
+    for share in shares:
+        for t in range(share.shape[0]):
+            for b in range(share.shape[1]):
+                left = max(1.4 - 2.4 * share[t, b], 0)
+                weights[t, b] = min(weights[t, b], left * left)
+    return weights

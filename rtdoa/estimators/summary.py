@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import expit
 
 from rtdoa.estimators import Method
 from rtdoa.estimators.examination import examine, refine
-from rtdoa.estimators.model import Model, sigmoid
+from rtdoa.estimators.model import Model
 from rtdoa.estimators.places import KEPT_EACH, Memory, Place, merged
 from rtdoa.estimators.selection import Selection, owned, unexplained
 from rtdoa.features.aperture import Aperture
@@ -113,7 +114,7 @@ class Summary:
         for aperture, group in apertures.items():
             looks.append(aperture.look(direction))
             results = [examine(self._model, update.snapshot, looks[-1:]) for update in group]
-            presence.append(sigmoid(np.array([impression[0, int(self._speech_only)] for _, impression in results])))
+            presence.append(expit(np.array([impression[0, int(self._speech_only)] for _, impression in results])))
             strongest = np.argsort(presence[-1])[-KEPT_EACH:]  # as many as the refiner was trained on
             sums.append(np.sum([results[k][0][0] for k in strongest], 0))
         offsets, precisions = refine(self._model, np.array(sums), looks)

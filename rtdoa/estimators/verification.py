@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from rtdoa.estimators import FINDERS
 from rtdoa.estimators.attribution import Claim
 from rtdoa.estimators.examination import IMPRESSION, Reading
-from rtdoa.estimators.model import Model, sigmoid
+from rtdoa.estimators.model import Model
 from rtdoa.tracking import Track
 
 CLUES = IMPRESSION + 32
@@ -52,7 +53,7 @@ def verify(model: Model, tracks: Sequence[Track], track_clues: np.ndarray) -> No
     """Sets each track's `real`, `confidence` and `active`."""
     states = np.concatenate([model.blank_state("verifier") if t.state is None else t.state for t in tracks], 1)
     logits, states = model.run("verifier", clues=track_clues[None], state=states)
-    for k, (track, (real, near, active)) in enumerate(zip(tracks, sigmoid(logits[0]).tolist(), strict=True)):
+    for k, (track, (real, near, active)) in enumerate(zip(tracks, expit(logits[0]).tolist(), strict=True)):
         track.active = active > 0.5
         if track.activity > 0.05 or track.presence > 0.1 or not track.id:  # a long hold is no evidence against it
             track.state, track.real, track.confidence = states[:, k : k + 1], real, real * near
@@ -77,7 +78,7 @@ def _rival_clues(track: Track, tracks: Sequence[Track], wanted: list[float]) -> 
     if not rivals:
         return [0] * 6
     cosine, nearest = max(rivals)
-    turn = complex(*track.direction[:2]) * complex(*tracks[nearest].direction[:2]).conjugate()
+    turn = complex(*track.direction.tolist()[:2]) * complex(*tracks[nearest].direction.tolist()[:2]).conjugate()
     closeness = [_nearness(cosine, 15), _nearness(cosine, 40), _nearness(turn.real / (abs(turn) + 1e-9), 10)]
     return [len(rivals) / 3, *closeness, tracks[nearest].presence, _log(wanted[nearest])]
 

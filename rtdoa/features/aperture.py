@@ -1,12 +1,14 @@
 """The linear algebra of one array with its working capsules: modes, harmonics and beams at the STFT's frequencies."""
 
+import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
+from rtdoa.compiled import compiled
 from rtdoa.sphere.arrays import HIGHEST_ORDER, Array, Sphere, supported_order
-from rtdoa.sphere.directions import tangents, unit
+from rtdoa.sphere.directions import tangents
 from rtdoa.sphere.harmonics import SPEED_OF_SOUND, orders, real_harmonics
 
 BAND = (300.0, 7750.0)
@@ -37,11 +39,19 @@ class Look:
 
     direction: np.ndarray
     tangents: np.ndarray  # (2, 3)
-    weights: np.ndarray  # (bins, modes, loadings * 3), each of unit gain for the loading's noise
+    weights: np.ndarray  # (loadings, 3, modes, bins), each of unit gain for the loading's noise
     sharpness: np.ndarray  # (loadings, 2, bins): a slope's output over the beam's, per radian that a source is off
 
-    def offset_by(self, offset: np.ndarray) -> np.ndarray:
-        return unit(self.direction + offset @ self.tangents)
+    @cached_property
+    def log_sharpness(self) -> np.ndarray:
+        return np.log(self.sharpness).mean(1, keepdims=True)
+
+    def offset_by(self, offset: complex) -> np.ndarray:
+        """The direction of a point on the look's plane. Plain floats are several times faster here than arrays."""
+        along, across = self.tangents.tolist()
+        length = math.hypot(1, offset.real, offset.imag)
+        rows = zip(self.direction.tolist(), along, across, strict=True)
+        return np.array([(centre + offset.real * a + offset.imag * b) / length for centre, a, b in rows])
 
 
 class Aperture:
@@ -62,15 +72,16 @@ class Aperture:
         modal_sampling = modes @ sampling
         diffuse = np.abs(strength[:, orders(self._field_order)]) ** 2 @ modal_sampling.T**2
         diffuse /= diffuse.mean(1, keepdims=True)
-        self._whitening = (1 / (diffuse + np.reshape(BEAM_LOADINGS, (-1, 1, 1)))).astype("f4")  # loadings, bins, modes
-        self._whitening /= np.sum(self._whitening * diffuse, -1, keepdims=True, dtype="f4")
-        self._modal_sampling, self._strength = modal_sampling, strength.astype("c8")
-        self._mode_count, self._from_modes = len(modes), np.linalg.pinv(modes).astype("f4")
+        whitening = 1 / (diffuse + np.reshape(BEAM_LOADINGS, (-1, 1, 1)))
+        whitening /= np.sum(whitening * diffuse, -1, keepdims=True)
+        self.whitening = np.ascontiguousarray(whitening.mT, "f4")  # (loadings, modes, bins)
+        self._modal_sampling, self._strength = modal_sampling, strength.T.astype("c8", order="C")
+        self._to_modes, self._from_modes = modes.astype("f4"), np.linalg.pinv(modes).astype("f4")
 
         self.order = supported_order(sampling[working, :HARMONICS])
         encoder = np.zeros((HARMONICS, array.channels))
         encoder[: (self.order + 1) ** 2] = np.linalg.pinv(sampling[:, : (self.order + 1) ** 2])
-        self._transform = np.vstack([modes, encoder]).astype("f4")
+        self._encoder = encoder.astype("f4")
         self.harmonic_bins = slice(None) if whole_band else _harmonic_bins(frequencies, aliasing_frequency(array))
         # Tikhonov's inverse. Its limit tightens for harmonics that missing capsules leave noisy.
         kept = strength[self.harmonic_bins][:, orders(HIGHEST_ORDER)].T
@@ -78,52 +89,47 @@ class Aperture:
         noise_by_order = np.bincount(orders(HIGHEST_ORDER), noise) / np.bincount(orders(HIGHEST_ORDER))
         penalty = noise_by_order[orders(HIGHEST_ORDER), None] / (4 * np.pi / array.channels)
         equaliser = kept.conj() / (np.abs(kept) ** 2 + 10 ** (-GAIN_LIMIT_DB / 10) / 4 * penalty) * (noise > 0)[:, None]
-        self._equaliser = equaliser.astype("c8")[:, None]
+        self._equaliser = equaliser.astype("c8", order="C")[:, None]
         taper = (equaliser * kept).real
-        self._unit_taper = (taper / np.sqrt(np.sum(taper**2, 0) / (4 * np.pi))).astype("f4")[:, None]
+        # Each bin's twice, for the real and the imaginary part.
+        self._unit_taper = np.repeat(taper / np.sqrt(np.sum(taper**2, 0) / (4 * np.pi)), 2, 1).astype("f4", order="C")
         # The share of a diffuse field's harmonics that any one direction explains.
         self.diffuse_share = (np.sum(taper**4, 0) / np.sum(taper**2, 0) ** 2).astype("f4")
 
-    def transform(self, spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Modes (bins, frames, modes) and equalised harmonics (25, frames, harmonic bins) of capsule spectra."""
-        mixed = (self._transform @ spectra.view("f4").reshape(len(spectra), -1)).view("c8")
-        mixed = mixed.reshape(-1, *spectra.shape[1:])
-        harmonics = mixed[self._mode_count :, :, self.harmonic_bins] * self._equaliser
-        return np.ascontiguousarray(mixed[: self._mode_count].T), harmonics
+    def modes(self, spectra: np.ndarray) -> np.ndarray:
+        """(modes, frames, bins) from capsule spectra (channels, frames, bins)."""
+        return _mixed(self._to_modes, spectra)
 
     def spectra(self, modes: np.ndarray) -> np.ndarray:
-        """Back from modes to capsule spectra."""
-        return np.ascontiguousarray((modes @ self._from_modes.T).T)
+        return _mixed(self._from_modes, modes)
 
-    def power(self, modes: np.ndarray) -> np.ndarray:
-        """(loadings, frames, bins) whitened power, the most that a beam of each loading can have."""
-        return np.ascontiguousarray(((modes.real**2 + modes.imag**2) @ self._whitening.transpose(1, 2, 0)).T)
+    def harmonics(self, spectra: np.ndarray) -> np.ndarray:
+        """(25, frames, harmonic bins), equalised."""
+        harmonics = _mixed(self._encoder, spectra[..., self.harmonic_bins])
+        harmonics *= self._equaliser
+        return harmonics
 
     def beams(self, unit_harmonics: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """(directions, frames, harmonic bins): each bin's projection on a plane wave from each direction."""
-        tapered = (unit_harmonics * self._unit_taper).view("f4").reshape(HARMONICS, -1)
-        beams = (real_harmonics(HIGHEST_ORDER, directions).astype("f4") @ tapered).view("c8")
-        return beams.reshape(len(directions), *unit_harmonics.shape[1:])
+        return _projected(unit_harmonics, self._unit_taper, real_harmonics(HIGHEST_ORDER, directions))
 
     def shares(self, unit_harmonics: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """How much of each bin those plane waves explain, from 0 to 1."""
-        beams = self.beams(unit_harmonics, directions)
-        return beams.real**2 + beams.imag**2
+        return np.abs(self.beams(unit_harmonics, directions)) ** 2
 
     def look(self, direction: np.ndarray) -> Look:
         step, axes = 1e-5, tangents(direction)
         shapes = real_harmonics(self._field_order, np.vstack([direction, direction + step * axes]))
         shapes[1:] = (shapes[1:] - shapes[0]) / step
         by_order = np.add.reduceat(shapes[:, None] * self._modal_sampling, np.arange(self._field_order + 1) ** 2, -1)
-        steering = self._strength @ by_order.mT.astype("c8")  # (3, bins, modes)
-        weights = steering.conj() * self._whitening[:, None]
-        with_beam = np.einsum("lsbm,bm->lsb", weights, steering[0])
+        steering = _mixed(by_order.astype("f4"), self._strength)  # (3, modes, bins)
+        weights = steering.conj() * self.whitening[:, None]
+        with_beam = np.sum(weights * steering[0], 2, keepdims=True)
         gain = with_beam[:, :1].real
-        weights[:, 1:] -= weights[:, :1] * (with_beam[:, 1:] / gain)[..., None]  # slopes are deaf to the look direction
-        gains = np.maximum(np.einsum("lsbm,sbm->lsb", weights, steering).real, 1e-6 * gain)
-        weights *= gains[..., None] ** -0.5
-        stacked = np.ascontiguousarray(weights.reshape(-1, *weights.shape[2:]).transpose(1, 2, 0))
-        return Look(direction, axes, stacked, np.sqrt(gains[:, 1:] / gain))
+        weights[:, 1:] -= weights[:, :1] * (with_beam[:, 1:] / gain)  # slopes are deaf to the look direction
+        gains = np.maximum(np.sum(weights * steering, 2, keepdims=True).real, 1e-6 * gain)
+        weights *= gains**-0.5
+        return Look(direction, axes, weights, np.sqrt(gains[:, 1:] / gain)[:, :, 0])
 
 
 @lru_cache(16)
@@ -132,6 +138,26 @@ def aperture_of(
 ) -> Aperture:
     """`dropped` capsules count from 0. With `whole_band`, harmonics are taken at all the frequencies."""
     return Aperture(array, np.array(frequencies), dropped, whole_band)
+
+
+def _mixed(matrix: np.ndarray, spectra: np.ndarray) -> np.ndarray:
+    """A real matrix times the first axis of complex64 spectra, at a quarter of a complex product's cost."""
+    parts = np.ascontiguousarray(spectra).view("f4").reshape(len(spectra), -1)
+    return (matrix @ parts).view("c8").reshape(*matrix.shape[:-1], *spectra.shape[1:])
+
+
+@compiled("c8 3", "f4 2", "f8 2")
+def _projected(harmonics: np.ndarray, taper: np.ndarray, shapes: np.ndarray) -> np.ndarray:
+    count, frames, bins = harmonics.shape
+    parts, beams = harmonics.view(np.float32), np.zeros((len(shapes), frames, 2 * bins), np.float32)
+    for k in range(len(shapes)):
+        for h in range(count):
+            shape, gain = np.float32(shapes[k, h]), taper[h]
+            for t in range(frames):
+                part, beam = parts[h, t], beams[k, t]
+                for b in range(2 * bins):
+                    beam[b] += shape * gain[b] * part[b]
+    return beams.view(np.complex64)
 
 
 def _harmonic_bins(frequencies: np.ndarray, aliasing: float) -> slice:

@@ -1,28 +1,29 @@
-"""What the networks see of each time-frequency bin. All cues are ratios, so none depends on the recording level."""
+"""What the selector sees of each time-frequency bin. All cues are ratios, so none depends on the recording level."""
 
-from collections.abc import Sequence
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from rtdoa.features.aperture import Aperture, Look
+from rtdoa.compiled import compiled
+from rtdoa.features.aperture import BEAM_LOADINGS, Aperture
 from rtdoa.features.stft import FRAMES, UPDATE_S
 
 LEVEL_CUES = 8
 FIELD_CUES = LEVEL_CUES + 7
-BEAM_CUES = LEVEL_CUES + 16
-TINY = 1e-24  # power; far below any converter's noise, and safe to divide by in single precision
+TINY = np.float32(1e-24)  # power; far below any converter's noise, and safe to divide by in single precision
 NOISE_FLOOR_S = 1.6
-_NOW = slice(FRAMES, None)
+AVERAGING = (0.5, 0.1)  # per update, of the two running means
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """One update's sound field. `modes` and `power` start with the previous update's frames."""
+    """One update's sound field."""
 
     aperture: Aperture
-    modes: np.ndarray  # (bins, 2 * FRAMES, modes)
-    power: np.ndarray  # (loadings, 2 * FRAMES, bins)
+    modes: np.ndarray  # (modes, FRAMES, bins)
+    earlier_modes: np.ndarray  # the previous update's
+    power: np.ndarray  # (loadings, 2 * FRAMES, bins), starting with the previous update's frames
     levels: np.ndarray  # (LEVEL_CUES, FRAMES, bins)
     harmonics: np.ndarray  # (25, FRAMES, harmonic bins), of unit length in each bin
     harmonic_power: np.ndarray  # (FRAMES, harmonic bins), what they were divided by
@@ -38,102 +39,135 @@ class Analyser:
         self._count = 0
         self._earlier: np.ndarray | None = None  # the last update's spectra
         self._last: Snapshot | None = None
-        self._averages = np.full((2, 1, len(frequencies)), TINY, "f4")
-        self._peak = TINY
+        self._averages = np.full((len(AVERAGING), len(frequencies)), TINY)
+        self._peak = float(TINY)
 
     def analyse(self, spectra: np.ndarray, aperture: Aperture) -> Snapshot:
-        modes, harmonics = aperture.transform(spectra)
+        modes, harmonics = aperture.modes(spectra), aperture.harmonics(spectra)
+        power = np.empty((len(BEAM_LOADINGS), 2 * FRAMES, modes.shape[2]), "f4")
         if self._last is not None and self._last.aperture is aperture:
-            earlier_modes, earlier_power = self._last.modes[:, _NOW], self._last.power[:, _NOW]
+            earlier_modes, earlier_harmonics = self._last.modes, self._last.harmonics
+            power[:, :FRAMES] = self._last.power[:, FRAMES:]
         else:
-            earlier_modes = aperture.transform(0 * spectra if self._earlier is None else self._earlier)[0]
-            earlier_power = aperture.power(earlier_modes) + TINY
-        power = np.concatenate([earlier_power, aperture.power(modes) + TINY], 1)
-        levels = self._levels(power)
-        harmonic_power = np.sum(harmonics.real**2 + harmonics.imag**2, 0) + TINY
-        harmonics *= harmonic_power**-0.5
-        known = self._last is not None and self._last.aperture is aperture
-        earlier_harmonics = self._last.harmonics if self._last and known else 0 * harmonics
-        cues = _field_cues(harmonics, earlier_harmonics, levels, aperture)
-        modes = np.concatenate([earlier_modes, modes], 1)
-        self._earlier, self._last = spectra, Snapshot(aperture, modes, power, levels, harmonics, harmonic_power, cues)
+            earlier_modes = 0 * modes if self._earlier is None else aperture.modes(self._earlier)
+            earlier_harmonics = 0 * harmonics
+            _whitened_power(earlier_modes, aperture.whitening, 0, power)
+        _whitened_power(modes, aperture.whitening, FRAMES, power)
+
+        levels = np.empty((LEVEL_CUES, *modes.shape[1:]), "f4")
+        self._peak = _level_ratios(power, self._recent, self._averages, self._peak, self._count, levels)
+        self._count += 1
+        compress(levels[:-1])
+        levels[-1] = self._pitch
+
+        harmonic_power = np.empty(harmonics.shape[1:], "f4")
+        cues = np.empty((FIELD_CUES, *harmonics.shape[1:]), "f4")
+        cues[:LEVEL_CUES] = levels[..., aperture.harmonic_bins]
+        _normalise(harmonics, harmonic_power)
+        _field_cues(harmonics, earlier_harmonics, aperture.diffuse_share, cues[LEVEL_CUES:])
+        self._earlier = spectra
+        self._last = Snapshot(aperture, modes, earlier_modes, power, levels, harmonics, harmonic_power, cues)
         return self._last
 
-    def _levels(self, power: np.ndarray) -> np.ndarray:
-        """Each bin's level against the frames before it, two running means, the noise floor and the recent peak."""
-        mean = power[0, _NOW].mean(0)
-        self._recent[self._count % len(self._recent)] = mean
-        self._count += 1
-        self._peak = max(float(mean.mean()), 0.97 * self._peak)
-        against = np.empty((LEVEL_CUES, *power[0, _NOW].shape), "f4")
-        against[0], against[1] = power[0, FRAMES - 1 : -1], power[0, FRAMES - 2 : -2]
-        against[2:4], against[4], against[5] = self._averages, self._recent.min(0), self._peak
-        against[6:] = power[1, _NOW]
-        self._averages += np.maximum([[[0.5]], [[0.1]]], 1 / self._count, dtype="f4") * (mean - self._averages)
-        levels = _compressed(np.log(power[0, _NOW] / against))
-        levels[7] = self._pitch
-        return levels
+
+def compress(ratios: np.ndarray) -> None:
+    """To a log that is near-linear over the few nepers that matter, and bounded for an onset out of digital silence."""
+    with np.errstate(divide="ignore"):
+        np.log(ratios, out=ratios)
+    ratios *= 0.2
+    np.tanh(ratios, out=ratios)
+    ratios *= 2
 
 
-def _compressed(log_ratio: np.ndarray) -> np.ndarray:
-    """Near-linear over the few nepers that matter, and bounded for an onset out of digital silence."""
-    return 2 * np.tanh(log_ratio / 5)
+@compiled("c8 3", "f4 3", "i8", "f4 3")
+def _whitened_power(modes: np.ndarray, whitening: np.ndarray, first_frame: int, power: np.ndarray) -> None:
+    """The most that a beam of each loading can have."""
+    count, frames, bins = modes.shape
+    for loading in range(len(whitening)):
+        for t in range(frames):
+            total = power[loading, first_frame + t]
+            total[:] = TINY
+            for m in range(count):
+                mode, gain = modes[m, t], whitening[loading, m]
+                for b in range(bins):
+                    total[b] += gain[b] * (mode[b].real * mode[b].real + mode[b].imag * mode[b].imag)
 
 
-def _field_cues(harmonics: np.ndarray, earlier: np.ndarray, levels: np.ndarray, aperture: Aperture) -> np.ndarray:
-    """Signs of a single plane wave: its harmonics are real up to a common phase, and alike in neighbouring bins."""
+@compiled("f4 3", "f4 2", "f4 2", "f8", "i8", "f4 3")
+def _level_ratios(
+    power: np.ndarray, recent: np.ndarray, averages: np.ndarray, peak: float, count: int, ratios: np.ndarray
+) -> float:
+    """Each bin's power over that of the frames before it, two running means, the noise floor and the recent peak.
 
-    def overlap(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return np.abs((a * b).sum(0))
-
-    cues = np.zeros((FIELD_CUES, *harmonics.shape[1:]), "f4")
-    cues[:LEVEL_CUES] = levels[..., aperture.harmonic_bins]
-    realness, one_frame, two_frames, bin_above, bin_below, omni, diffuse = cues[LEVEL_CUES:]
-    conjugate = np.concatenate([earlier[:, -2:], harmonics], 1).conj()
-    realness[:] = overlap(harmonics, harmonics)
-    one_frame[:], two_frames[:] = overlap(harmonics, conjugate[:, 1:-1]), overlap(harmonics, conjugate[:, :-2])
-    bin_above[:, :-2] = bin_below[:, 2:] = overlap(harmonics[..., 2:], conjugate[:, 2:, :-2])  # adjacent bins overlap
-    omni[:], diffuse[:] = np.abs(harmonics[0]), np.sqrt(aperture.diffuse_share)
-    cues[LEVEL_CUES:] = 4 * cues[LEVEL_CUES:] - 2
-    return cues
-
-
-def steer(snapshot: Snapshot, looks: Sequence[Look]) -> np.ndarray:
-    """(looks, loadings, 3, 2 * FRAMES, bins): each look's beams and slopes."""
-    beams = np.empty((len(looks), len(snapshot.power), 3, *snapshot.power.shape[1:]), "c8")
-    for out, look in zip(beams, looks, strict=True):
-        out[:] = (snapshot.modes @ look.weights).T.reshape(out.shape)
-    return beams
-
-
-def beam_cues(
-    beams: np.ndarray, power: np.ndarray, levels: np.ndarray, sharpness: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Cues (rows, BEAM_CUES, FRAMES, bins), and products (rows, loadings, 5, FRAMES, bins), for rows of `steer`.
-
-    The products are the beam's power, then the real and the imaginary parts of each slope times the beam's conjugate,
-    all over the bin's power. For a lone plane wave, a real part over the first is its offset times the sharpness.
+    It brings `recent` and `averages` up to date, and returns the new peak.
     """
-    rows, loadings = beams.shape[:2]
-    beam, slopes, scale = beams[:, :, 0], beams[:, :, 1:, _NOW], 1 / power[..., _NOW, :]
-    heard = beam.real**2 + beam.imag**2
-    products = np.empty((rows, loadings, 5, *scale.shape[-2:]), "f4")
-    cross = slopes * (beam[:, :, _NOW].conj() * scale)[:, :, None]
-    share = np.multiply(heard[:, :, _NOW], scale, out=products[:, :, 0])
-    products[:, :, 1:3], products[:, :, 3:] = cross.real, cross.imag
+    frames, bins = ratios.shape[1:]
+    mean = recent[count % len(recent)]
+    mean[:] = 0
+    for t in range(frames):
+        for b in range(bins):
+            mean[b] += power[0, frames + t, b] / frames
+    peak = max(mean.mean(), 0.97 * peak)
+    floor = mean.copy()
+    for older in recent:
+        for b in range(bins):
+            floor[b] = min(floor[b], older[b])
+    for t in range(frames):
+        now, before, two_before = power[0, frames + t], power[0, frames + t - 1], power[0, frames + t - 2]
+        superdirective = power[1, frames + t]
+        for k, against in enumerate((before, two_before, averages[0], averages[1], floor)):
+            for b in range(bins):
+                ratios[k, t, b] = now[b] / against[b]
+        for b in range(bins):
+            ratios[5, t, b], ratios[6, t, b] = now[b] / peak, now[b] / superdirective[b]
+    for k, pace in enumerate(AVERAGING):
+        for b in range(bins):
+            averages[k, b] += max(pace, 1 / (count + 1)) * (mean[b] - averages[k, b])
+    return peak
 
-    cues = np.empty((rows, BEAM_CUES, *scale.shape[-2:]), "f4")
-    cues[:, :LEVEL_CUES] = levels
-    own = cues[:, LEVEL_CUES:].reshape(rows, -1, loadings, *scale.shape[-2:])
-    heard += 0.003 * power  # a beam's nulls say nothing
-    level = np.log(heard)
-    longer_ago = heard[:, :, :FRAMES] + heard[:, :, 1 : FRAMES + 1] + heard[:, :, 2 : FRAMES + 2]
-    own[:, 0], own[:, 1] = level[:, :, FRAMES - 1 : -1], level[:, :, FRAMES - 2 : -2]
-    own[:, 2], own[:, 3] = np.log(longer_ago / 3), np.log(0.1 / scale)
-    own[:, :4] = _compressed(level[:, None, :, _NOW] - own[:, :4])
-    squares = products[:, :, 1:] ** 2
-    own[:, 4] = 3 * share
-    own[:, 5] = 3 * np.sqrt((squares[:, :, 0] + squares[:, :, 1]) / (share + 1e-3))
-    own[:, 6] = 3 * np.sqrt((squares[:, :, 2] + squares[:, :, 3]) / (share + 1e-3))
-    own[:, 7] = np.log(sharpness[..., :1, :] * sharpness[..., 1:, :]) / 2
-    return cues, products
+
+@compiled("c8 3", "f4 2")
+def _normalise(harmonics: np.ndarray, power: np.ndarray) -> None:
+    rows, total = harmonics.reshape(len(harmonics), -1), power.reshape(-1)
+    total[:] = TINY
+    for row in rows:
+        for b in range(len(row)):
+            total[b] += row[b].real * row[b].real + row[b].imag * row[b].imag
+    scale = np.empty_like(total)
+    for b in range(len(total)):
+        scale[b] = 1 / math.sqrt(total[b])
+    for row in rows:
+        for b in range(len(row)):
+            row[b] = complex(row[b].real * scale[b], row[b].imag * scale[b])
+
+
+@compiled("c8 3", "c8 3", "f4 1", "f4 3")
+def _field_cues(harmonics: np.ndarray, earlier: np.ndarray, diffuse_share: np.ndarray, cues: np.ndarray) -> None:
+    """Signs of a single plane wave: its harmonics are real up to a common phase, and alike in neighbouring bins.
+
+    The cues are that realness; the overlaps with one and two frames before, and with the bins two above and two below
+    (adjacent bins overlap anyway); the pressure's share; and what a diffuse field would give.
+    """
+    count, frames, bins = harmonics.shape
+    overlaps = np.empty((4, bins), np.complex64)
+    realness, one_frame, two_frames, two_bins = overlaps[0], overlaps[1], overlaps[2], overlaps[3]
+    for t in range(frames):
+        overlaps[:] = 0
+        for h in range(count):
+            now, above = harmonics[h, t], harmonics[h, t, 2:]
+            before = harmonics[h, t - 1] if t >= 1 else earlier[h, t - 1]
+            two_before = harmonics[h, t - 2] if t >= 2 else earlier[h, t - 2]
+            for b in range(bins):
+                realness[b] += now[b] * now[b]
+            for b in range(bins):
+                one_frame[b] += now[b] * before[b].conjugate()
+            for b in range(bins):
+                two_frames[b] += now[b] * two_before[b].conjugate()
+            for b in range(bins - 2):
+                two_bins[b] += above[b] * now[b].conjugate()
+        for k, overlap in ((0, realness), (1, one_frame), (2, two_frames), (3, two_bins), (5, harmonics[0, t])):
+            for b in range(bins):
+                cues[k, t, b] = 4 * math.sqrt(overlap[b].real * overlap[b].real + overlap[b].imag * overlap[b].imag) - 2
+        for b in range(bins):
+            cues[4, t, b] = cues[3, t, b - 2] if b >= 2 else -2
+            cues[6, t, b] = 4 * math.sqrt(diffuse_share[b]) - 2

@@ -4,10 +4,12 @@ Below about 1.3 kHz an em32's neighbouring capsules hear nearly the same thing, 
 is judged against its neighbours there, so a talker close to one side raises no alarm.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
+from rtdoa.compiled import compiled
 from rtdoa.sphere.arrays import Sphere
 from rtdoa.sphere.directions import angle_between
 from rtdoa.sphere.harmonics import SPEED_OF_SOUND
@@ -39,33 +41,27 @@ class Diagnosis:
     def __init__(self, array: Sphere, frequencies: np.ndarray) -> None:
         self._array, self._sampling = array, array.sampling(2)
         self._apart = angle_between(array.capsules[:, None], array.capsules) + np.diag(np.full(array.channels, np.inf))
-        self._neighbours = np.argsort(self._apart, 1)[:, : min(NEIGHBOURS, array.channels - 1)]
+        self._neighbours = np.argsort(self._apart, 1)[:, : min(NEIGHBOURS, array.channels - 1)].astype("i8")
         self._spacing = float(np.median(self._apart.min(1)))
         # Up to where sound takes a sixth of a period from one capsule to the next, or the field is still of order 2.
         top = min(0.65 / np.radians(self._spacing), 1.3) * SPEED_OF_SOUND / (2 * np.pi * array.radius)
         low, high = np.searchsorted(frequencies, [min(400, top / 2), min(top, 2000)])
         self._low = slice(low, max(high, low + 4))
-        self._upper = (np.digitize(frequencies, _UPPER_BANDS)[:, None] == np.arange(1, len(_UPPER_BANDS) + 1)).astype(
-            "f4"
-        )
+        self._upper_edges = np.searchsorted(frequencies, [*_UPPER_BANDS, np.inf]).astype("i8")
         self._typical = int(0.7 * array.channels)  # the rank of a capsule that is sound, even if half are not
 
     def add(self, stretch: Stretch, spectra: np.ndarray, samples: np.ndarray) -> None:
-        power = (spectra.real**2 + spectra.imag**2).sum(1)
-        upper = power @ self._upper
+        upper = _band_powers(spectra, self._upper_edges)
         stretch.updates += 1
-        stretch.log_levels = stretch.log_levels + np.log(upper[:, 1:].sum(1) + _TINY)
-        typical = np.partition(power[:, self._low], self._typical, 0)[self._typical] + _TINY
-        evened = (typical + 0.3 * typical.mean()) ** -0.5  # no bin dominates, and those with only noise stay low
-        low = (spectra[..., self._low] * evened).view("f4").reshape(len(spectra), -1)
+        stretch.log_levels = stretch.log_levels + np.log(upper[:, 1] + upper[:, 2] + _TINY)
+        low, loudness = _evened(spectra, self._low.start, self._low.stop, self._typical)
         covariance = low @ low.T
-        likeness = np.abs(np.take_along_axis(_correlation(covariance), self._neighbours, 1)).max(1)
-        if np.partition(likeness, self._typical)[self._typical] < _ALIKE:
+        if _count_unlike(covariance, self._neighbours) > self._typical:
             return
         stretch.heard += 1
         stretch.covariance = stretch.covariance + covariance
         stretch.upper_powers = stretch.upper_powers + upper
-        if (loudness := float(typical.sum())) > stretch.loudest_power:
+        if loudness > stretch.loudest_power:
             stretch.loudest, stretch.loudest_power = samples.copy(), loudness
 
     def faults(self, stretch: Stretch, known: np.ndarray) -> np.ndarray:
@@ -143,7 +139,8 @@ class Diagnosis:
 
 def overloaded(samples: np.ndarray) -> bool:
     """Whether most channels hit full scale."""
-    return bool(np.median(np.mean((np.abs(samples) > 0.999) & (np.abs(samples) <= 1), 0)) > 0.01)
+    sizes = np.abs(samples)
+    return bool(sizes.max() > 0.999 and np.median(np.mean((sizes > 0.999) & (sizes <= 1), 0)) > 0.01)
 
 
 def _correlation(covariance: np.ndarray) -> np.ndarray:
@@ -153,7 +150,74 @@ def _correlation(covariance: np.ndarray) -> np.ndarray:
 
 def _clipping(samples: np.ndarray) -> np.ndarray:
     """Channels that dwell at their extremes far more than the others do. A pure tone does so on all of them."""
-    top, bottom = samples.max(0), samples.min(0)
-    margin = 0.07 * (top - bottom)  # noise after the clipping roughens the flat tops
-    dwelling = np.mean((samples >= top - margin) | (samples <= bottom + margin), 0)
+    dwelling = _dwelling(samples)
     return dwelling > 0.08 + 3 * np.sort(dwelling)[len(dwelling) // 4]
+
+
+@compiled("f4 2")
+def _dwelling(samples: np.ndarray) -> np.ndarray:
+    top, bottom, count = samples[0].copy(), samples[0].copy(), np.zeros(samples.shape[1], np.int32)
+    for row in samples:
+        for c in range(len(row)):
+            top[c], bottom[c] = max(top[c], row[c]), min(bottom[c], row[c])
+    for c in range(len(top)):
+        margin = 0.07 * (top[c] - bottom[c])  # noise after the clipping roughens the flat tops
+        top[c], bottom[c] = top[c] - margin, bottom[c] + margin
+    for row in samples:
+        for c in range(len(row)):
+            count[c] += (row[c] >= top[c]) | (row[c] <= bottom[c])
+    return count / len(samples)
+
+
+@compiled("c8 3", "i8 1")
+def _band_powers(spectra: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    powers = np.zeros((len(spectra), len(edges) - 1), np.float32)
+    for c in range(len(spectra)):
+        for band in range(len(edges) - 1):
+            total = np.float32(0)
+            for t in range(spectra.shape[1]):
+                parts = spectra[c, t, edges[band] : edges[band + 1]].view(np.float32)
+                for b in range(len(parts)):
+                    total += parts[b] * parts[b]
+            powers[c, band] = total
+    return powers
+
+
+@compiled("c8 3", "i8", "i8", "i8")
+def _evened(spectra: np.ndarray, low: int, high: int, rank: int) -> tuple[np.ndarray, float]:
+    """Each capsule's real and imaginary parts in those bins, scaled so that no bin dominates while those with only
+    noise stay low; and the power of the capsule of that rank."""
+    capsules, frames, bins = len(spectra), spectra.shape[1], min(high, spectra.shape[2]) - low
+    typical, powers = np.zeros(bins), np.empty(capsules, np.float32)
+    for b in range(bins):
+        powers[:] = 0
+        for c in range(capsules):
+            for t in range(frames):
+                powers[c] += spectra[c, t, low + b].real ** 2 + spectra[c, t, low + b].imag ** 2
+        for c in range(capsules):
+            below = 0
+            for other in range(capsules):
+                below += powers[other] < powers[c]
+            if below <= rank:
+                typical[b] = max(typical[b], powers[c] + _TINY)
+    evened, total = np.empty((capsules, frames, bins, 2), np.float32), typical.sum()
+    for b in range(bins):
+        gain = 1 / math.sqrt(typical[b] + 0.3 * total / bins)
+        for c in range(capsules):
+            for t in range(frames):
+                evened[c, t, b, 0] = gain * spectra[c, t, low + b].real
+                evened[c, t, b, 1] = gain * spectra[c, t, low + b].imag
+    return evened.reshape(capsules, -1), total
+
+
+@compiled("f4 2", "i8 2")
+def _count_unlike(covariance: np.ndarray, neighbours: np.ndarray) -> int:
+    """How many capsules correlate with none of their neighbours."""
+    count = 0
+    for c in range(len(neighbours)):
+        alike = False
+        for other in neighbours[c]:
+            powers = (covariance[c, c] + _TINY) * (covariance[other, other] + _TINY)
+            alike |= abs(covariance[c, other]) >= _ALIKE * math.sqrt(powers)
+        count += not alike
+    return count

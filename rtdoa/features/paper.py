@@ -5,7 +5,7 @@ import numpy as np
 from rtdoa.features.aperture import Aperture, aperture_of
 from rtdoa.features.covariances import aed_covariance, as_image, covariance
 from rtdoa.features.cues import Snapshot
-from rtdoa.features.stft import FRAMES, WINDOW_S
+from rtdoa.features.stft import WINDOW_S
 from rtdoa.sphere.arrays import Array
 
 BAND = (500.0, 3875.0)
@@ -25,7 +25,7 @@ def plain_sum(feature: str, spectra: np.ndarray, aperture: Aperture, weights: np
     """
     if feature == "tfd":
         return covariance(spectra, weights)
-    harmonics = aperture.transform(spectra)[1]
+    harmonics = aperture.harmonics(spectra)
     if feature == "foa":
         return np.sum(harmonics[1:4] * (harmonics[0].conj() * weights), 1)
     return covariance(harmonics, weights)
@@ -37,7 +37,7 @@ def live_sum(feature: str, snapshot: Snapshot, mask: np.ndarray) -> np.ndarray:
     bins = _nearest(aperture.frequencies)
     weights = mask[:, _nearest(aperture.frequencies[aperture.harmonic_bins])]
     in_band = np.abs(aperture.frequencies[bins] - FREQUENCIES) < 1 / WINDOW_S
-    spectra = aperture.spectra(snapshot.modes[bins, FRAMES:])
+    spectra = aperture.spectra(snapshot.modes[..., bins])
     return plain_sum(feature, spectra, paper_aperture(aperture.array, aperture.dropped), weights * in_band)
 
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
+from rtdoa.compiled import compiled
+
 WINDOW_S = 0.016
 HOP_S = 0.008
 FRAMES = 5  # per update
@@ -30,27 +32,41 @@ class Stft:
         self._bins = slice(*np.searchsorted(frequencies, [band[0] - 1e-6, band[1] + 1e-6]))
         self.frequencies = frequencies[self._bins]
         window = np.sin(np.pi * (np.arange(length) + 0.5) / length) ** 2
-        self._window = (window / window.sum()).astype("f4")[:, None]
+        self._window = (window / window.sum()).astype("f4")
         self._frames = np.zeros((frames, self._size, channels), "f4")
         # One window of earlier audio, then the update that is being filled.
         self._buffer = np.zeros((length + int(frames * self._hop) + 2, channels), "f4")
         self._updates = self._filled = 0
+        self._ends = self._frame_ends()
 
     def push(self, block: np.ndarray) -> Iterator[Update]:
         """The updates that this block completes. An update's `samples` are valid until the next is taken."""
-        length, frames = len(self._window), len(self._frames)
+        length = len(self._window)
         while len(block):
-            start, *ends = (int(self._hop * (frames * self._updates + k) + 1e-6) for k in range(frames + 1))
-            size = ends[-1] - start
+            size = self._ends[-1] - self._ends[0]
             taken = min(size - self._filled, len(block))
-            self._buffer[length + self._filled :][:taken] = block[:taken]
+            self._buffer[length + self._filled : length + self._filled + taken] = block[:taken]
             self._filled += taken
-            block = block[taken:]
             if self._filled < size:
                 return
-            for frame, end in zip(self._frames, ends, strict=True):
-                np.multiply(self._buffer[end - start :][:length], self._window, out=frame[:length])
+            block, end = block[taken:], self._ends[-1]
+            _cut(self._buffer, np.array(self._ends, "i8"), self._window, self._frames)
             spectra = fft.rfft(self._frames, axis=1)[:, self._bins].transpose(2, 0, 1)
             self._updates, self._filled = self._updates + 1, 0
+            self._ends = self._frame_ends()
             self._buffer[:length] = self._buffer[size : size + length]
-            yield Update(ends[-1], self._buffer[length : length + size], np.ascontiguousarray(spectra))
+            yield Update(end, self._buffer[length : length + size], np.ascontiguousarray(spectra))
+
+    def _frame_ends(self) -> list[int]:
+        """In samples: of the last update's last frame, and of the next update's frames."""
+        frames = len(self._frames)
+        return [int(self._hop * (frames * self._updates + k) + 1e-6) for k in range(frames + 1)]
+
+
+@compiled("f4 2", "i8 1", "f4 1", "f4 3")
+def _cut(buffer: np.ndarray, ends: np.ndarray, window: np.ndarray, frames: np.ndarray) -> None:
+    for t in range(len(frames)):
+        samples, frame = buffer[ends[t + 1] - ends[0] :], frames[t]
+        for n in range(len(window)):
+            for channel in range(frame.shape[1]):
+                frame[n, channel] = window[n] * samples[n, channel]

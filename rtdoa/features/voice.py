@@ -4,8 +4,8 @@ from collections import deque
 
 import numpy as np
 import webrtcvad
-from scipy import fft
 
+from rtdoa.compiled import compiled
 from rtdoa.features.stft import UPDATE_S
 
 _RATE = 8000
@@ -26,12 +26,19 @@ class VoiceActivity:
 
     def hears_speech(self, mono: np.ndarray) -> bool:
         """`mono` is one update's samples, at any rate."""
-        spectrum = fft.rfft(mono, norm="forward")[: _SAMPLES // 2 + 1]
+        spectrum = np.fft.rfft(mono.astype("f4", copy=False), norm="forward")[: _SAMPLES // 2 + 1]
         spectrum[:3] = 0
         power = 2 * float(np.vdot(spectrum[_SPEECH_BINS], spectrum[_SPEECH_BINS]).real)
         self._powers.append(power)
         self._peak = max(power, 0.99 * self._peak, 1e-24)
-        feed = fft.irfft(spectrum, _SAMPLES, norm="forward") * (_LOUDEST_RMS / self._peak**0.5)
-        halves = np.rint(feed).clip(-32767, 32767).astype("<i2").reshape(2, -1)
-        votes = [self._detector.is_speech(half.tobytes(), _RATE) for half in halves]
+        feed = _quantised(np.fft.irfft(spectrum, _SAMPLES, norm="forward"), _LOUDEST_RMS / self._peak**0.5).tobytes()
+        votes = [self._detector.is_speech(half, _RATE) for half in (feed[:_SAMPLES], feed[_SAMPLES:])]
         return any(votes) and power > _OVER_FLOOR * min(self._powers)
+
+
+@compiled("f4 1", "f8")
+def _quantised(samples: np.ndarray, gain: float) -> np.ndarray:
+    steps = np.empty(len(samples), np.int16)
+    for n in range(len(samples)):
+        steps[n] = np.rint(min(max(gain * samples[n], -32767), 32767))
+    return steps

@@ -19,7 +19,8 @@ def to_azimuth_elevation(vectors: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """Azimuth in (-180, 180] and elevation in [-90, 90] of vectors (..., 3) of any length."""
     vectors = np.asarray(vectors, float)
     x, y, z = vectors[..., 0], vectors[..., 1], vectors[..., 2]
-    return wrap_azimuth(np.degrees(np.arctan2(y, x))), np.degrees(np.arctan2(z, np.hypot(x, y)))
+    azimuth = np.degrees(np.arctan2(y, x))
+    return np.where(azimuth == -180, 180.0, azimuth), np.degrees(np.arctan2(z, np.hypot(x, y)))
 
 
 def wrap_azimuth(azimuth: ArrayLike) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.polynomial import Legendre, Polynomial
 from scipy.special import spherical_jn, spherical_yn
 
+from rtdoa.compiled import compiled
 from rtdoa.sphere.directions import fibonacci_grid
 
 SPEED_OF_SOUND = 343.0
@@ -30,21 +31,34 @@ def real_harmonics(order: int, directions: np.ndarray) -> np.ndarray:
 
     Y_nm = K_nm (d^|m| P_n / dz^|m|)(z) times the real (m >= 0) or imaginary (m < 0) part of (x + iy)^|m|.
     """
-    powers = np.arange(order + 1)
-    around = (directions[..., :1] + 1j * directions[..., 1:2]) ** powers
-    height, column = _polynomials(order)
-    return (directions[..., 2:] ** powers @ height) * around.view(around.real.dtype)[..., column]
+    rows = np.array(directions, float, order="C").reshape(-1, 3)
+    return _evaluated(rows, _polynomials(order), degrees(order)).reshape(*directions.shape[:-1], (order + 1) ** 2)
+
+
+@compiled("f8 2", "f8 2", "i8 1")
+def _evaluated(directions: np.ndarray, polynomials: np.ndarray, degrees: np.ndarray) -> np.ndarray:
+    order = polynomials.shape[1] - 1
+    harmonics, around = np.empty((len(directions), len(degrees))), np.ones(order + 1, np.complex128)
+    for k in range(len(directions)):
+        for m in range(order):
+            around[m + 1] = around[m] * complex(directions[k, 0], directions[k, 1])
+        for h, m in enumerate(degrees):
+            height = 0.0
+            for power in range(order - abs(m), -1, -1):
+                height = height * directions[k, 2] + polynomials[h, power]
+            harmonics[k, h] = height * (around[m].real if m >= 0 else around[-m].imag)
+    return harmonics
 
 
 @cache
-def _polynomials(order: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each harmonic's polynomial in z, and its column among the interleaved parts of the powers of x + iy."""
-    height = np.zeros((order + 1, (order + 1) ** 2))
+def _polynomials(order: int) -> np.ndarray:
+    """(harmonics, order + 1): each one's polynomial in z, from the lowest power up."""
+    polynomials = np.zeros(((order + 1) ** 2, order + 1))
     legendre = [Legendre.basis(n).convert(kind=Polynomial) for n in range(order + 1)]
     for index, (n, m) in enumerate(zip(orders(order).tolist(), np.abs(degrees(order)).tolist(), strict=True)):
         scale = np.sqrt((2 if m else 1) * (2 * n + 1) / (4 * np.pi) * factorial(n - m) / factorial(n + m))
-        height[: n - m + 1, index] = scale * legendre[n].deriv(m).coef
-    return height, 2 * np.abs(degrees(order)) + (degrees(order) < 0)
+        polynomials[index, : n - m + 1] = scale * legendre[n].deriv(m).coef
+    return polynomials
 
 
 def wavenumber(frequencies: np.ndarray) -> np.ndarray:

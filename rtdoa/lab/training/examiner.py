@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from rtdoa.features.aperture import BEAM_LOADINGS
-from rtdoa.features.cues import BEAM_CUES, Snapshot, beam_cues, steer
+from rtdoa.features.beams import BEAM_CUES, beam_cues
+from rtdoa.features.cues import Snapshot
 from rtdoa.features.stft import FRAMES
 from rtdoa.lab.training.loop import ModelLesson, Shapes
 from rtdoa.lab.training.networks import WEIGHTINGS, Examiner, Refiner
@@ -69,9 +70,8 @@ def _example(
     take: Take, snapshots: list[Snapshot], direction: np.ndarray, part: slice, source: np.ndarray | None, spread: float
 ) -> Example:
     look, chosen = snapshots[0].aperture.look(direction), snapshots[part]
-    beams = np.concatenate([steer(snapshot, [look]) for snapshot in chosen])
-    power, levels = np.stack([s.power for s in chosen]), np.stack([s.levels for s in chosen])
-    cues, products = (torch.from_numpy(values).half() for values in beam_cues(beams, power, levels, look.sharpness))
+    by_update = zip(*(beam_cues(snapshot, [look]) for snapshot in chosen), strict=True)
+    cues, products = (torch.from_numpy(np.concatenate(values)).half() for values in by_update)
     apart = np.where(take.active[:, part], angle_between(take.directions[:, part], direction), 180)
     presence = np.stack([(apart < ON_TARGET).any(0), (apart[take.is_speech] < ON_TARGET).any(0)], 1)
     taught = presence[:, :1] | (apart.min(0)[:, None] > OFF_TARGET)

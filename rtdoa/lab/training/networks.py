@@ -5,16 +5,27 @@ from math import prod
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import relu, softplus
+from torch.nn.functional import conv2d, relu
 
 from rtdoa.estimators.classes import CLASS_DIRECTIONS, REGULAR_DIRECTIONS, SEGMENTS
 from rtdoa.estimators.examination import IMPRESSION
 from rtdoa.estimators.verification import CLUES
 from rtdoa.features.aperture import BEAM_LOADINGS
-from rtdoa.features.cues import BEAM_CUES, FIELD_CUES
+from rtdoa.features.beams import BEAM_CUES
+from rtdoa.features.cues import FIELD_CUES
 from rtdoa.features.paper import IMAGES
 
 WEIGHTINGS = 2 * len(BEAM_LOADINGS)
+
+
+def _each_bin(layer: nn.Linear, bins: Tensor) -> Tensor:
+    """As a convolution, which ONNX Runtime fuses with its bias and activation."""
+    return conv2d(bins, layer.weight[:, :, None, None], layer.bias)
+
+
+def _softplus(values: Tensor) -> Tensor:
+    """ONNX Runtime's own takes five times as long."""
+    return torch.log(1 + torch.exp(values.clamp(max=80)))
 
 
 class _BinNetwork(nn.Module):
@@ -29,15 +40,15 @@ class _BinNetwork(nn.Module):
         self.last = nn.Linear(width, outputs)
 
     def describe(self, cues: Tensor) -> tuple[Tensor, Tensor]:
-        """Bins (rows, frames, bins, width) and frequencies (rows, width, bins) from cues (rows, cues, frames, bins)."""
-        bins = relu(self.first(cues.permute(0, 2, 3, 1)))
-        return bins, relu(self.neighbours(bins.mean(1).transpose(1, 2)))
+        """Bins (rows, width, frames, bins) and frequencies (rows, width, bins) from cues (rows, cues, frames, bins)."""
+        bins = relu(_each_bin(self.first, cues))
+        return bins, relu(self.neighbours(bins.mean(2)))
 
     def rate(self, bins: Tensor, frequencies: Tensor, whole: Tensor) -> Tensor:
-        """The last hidden layer, (rows, frames, bins, width)."""
-        across = self.further(frequencies).transpose(1, 2)[:, None]
-        along = self.frame(bins.mean(2, keepdim=True)) + self.whole(whole)[:, None, None]
-        return relu(self.third(relu(self.second(bins) + across + along)))
+        """The last hidden layer, (rows, width, frames, bins)."""
+        across = (self.further(frequencies) + self.whole(whole)[:, :, None])[:, :, None]
+        along = _each_bin(self.frame, bins.mean(3, keepdim=True))
+        return relu(_each_bin(self.third, relu(_each_bin(self.second, bins) + (across + along))))
 
 
 class Selector(_BinNetwork):
@@ -54,7 +65,7 @@ class Selector(_BinNetwork):
         """Rows are successive updates."""
         bins, frequencies = self.describe(cues)
         remembered, state = self.memory(torch.cat([frequencies.mean(2), frequencies.amax(2)], 1)[:, None], state)
-        return self.last(self.rate(bins, frequencies, remembered[:, 0])).permute(0, 3, 1, 2), state
+        return _each_bin(self.last, self.rate(bins, frequencies, remembered[:, 0])), state
 
 
 class Examiner(_BinNetwork):
@@ -74,9 +85,9 @@ class Examiner(_BinNetwork):
         bins, frequencies = self.describe(cues)
         whole = frequencies.mean(2)
         hidden = self.rate(bins, frequencies, whole)
-        weights = torch.exp(8 * torch.tanh(self.last(hidden) / 4)).permute(0, 3, 1, 2)
+        weights = torch.exp(8 * torch.tanh(_each_bin(self.last, hidden) / 4))
         paired = weights.reshape(weights.shape[0], len(BEAM_LOADINGS), 2, 1, *weights.shape[2:]) * products[:, :, None]
-        gist = torch.tanh(self.gist(torch.cat([4 * hidden.flatten(1, 2).mean(1), whole], 1)))
+        gist = torch.tanh(self.gist(torch.cat([4 * hidden.mean((2, 3)), whole], 1)))
         return paired.sum(4).flatten(1, 2), torch.cat([4 * self.presence(gist), gist], 1)
 
 
@@ -103,14 +114,11 @@ class Refiner(nn.Module):
 
     def forward(self, sums: Tensor, sharpness: Tensor) -> tuple[Tensor, Tensor]:
         """`sums` is (rows, weightings, 5, bins) and `sharpness` (rows, loadings, 2, bins)."""
-
-        def by_tangent(values: Tensor) -> Tensor:
-            return values.transpose(1, 2).flatten(0, 1)
-
-        power = by_tangent(torch.cat([sums[:, :, :1]] * 2, 2))
-        real, imaginary = by_tangent(sums[:, :, 1:3]), by_tangent(sums[:, :, 3:])
-        sharpness = by_tangent(sharpness)
-        response = power * torch.stack([sharpness] * 2, 2).flatten(1, 2)
+        power, *parts = sums.unbind(2)
+        # From here on, the rows for the first tangent come before those for the second.
+        power, real, imaginary = torch.cat([power, power]), torch.cat(parts[:2]), torch.cat(parts[2:])
+        sharpness = torch.cat(sharpness.unbind(2))
+        response = power * sharpness.index_select(1, torch.arange(WEIGHTINGS) // 2)
         scale = 1 / (power + 0.2 * power.mean(2, keepdim=True) + 0.3)
         real, imaginary, response = real * scale, imaginary * scale, response * scale
         rough = real.sum((1, 2), keepdim=True) / (response.sum((1, 2), keepdim=True) + 1e-3)
@@ -119,7 +127,7 @@ class Refiner(nn.Module):
         hidden = relu(self.first(torch.cat([8 * ripples, torch.log(power + 0.03) / 3, torch.log(sharpness)], 1)))
         hidden = relu(self.second(hidden) + self.whole(hidden.mean(2))[:, :, None])
         mix = self.mix(hidden)
-        weights, quadrature = softplus(2 * mix[:, :WEIGHTINGS]), mix[:, WEIGHTINGS:]
+        weights, quadrature = _softplus(2 * mix[:, :WEIGHTINGS]), mix[:, WEIGHTINGS:]
         total = (weights * response).sum((1, 2))[:, None] + 1e-3
         offset = (weights * (real + quadrature * imaginary)).sum((1, 2))[:, None] / total
         verdict = self.verdict(torch.cat([hidden.mean(2), torch.log(total) / 4, 5 * offset.abs()], 1))
@@ -127,7 +135,7 @@ class Refiner(nn.Module):
             1.5 * torch.exp(torch.tanh(verdict[:, :1])),
             total * torch.exp(2 * verdict[:, 1:].clamp(-4, 3)),
         )
-        return (gain * offset).reshape(-1, 2), precision.reshape(-1, 2)
+        return (gain * offset).reshape(2, -1).T, precision.reshape(2, -1).T
 
 
 class Classifier(nn.Module):

@@ -30,7 +30,7 @@ def estimate(row: str, audio: np.ndarray, model: Model) -> np.ndarray:
     spectra, aperture = spectra_of(audio), paper_aperture(load_array("em32"))
     if row in PAPER_NETWORKS:
         return best_class(model, row, plain_sum(feature_of(row), spectra, aperture))[0]
-    harmonics = aperture.transform(spectra)[1]
+    harmonics = aperture.harmonics(spectra)
     return music_peak(covariance(harmonics, dpd_weights(harmonics) if row == "dpd-music" else 1.0))[0]
 
 

@@ -1,0 +1,32 @@
+"""Loops over bins, compiled by numba. In numpy, an update's many small steps cost more in calls than in arithmetic."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Loop = TypeVar("Loop", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy", "nogil": True}
+
+
+def compiled(*arguments: str) -> Callable[[Loop], Loop]:
+    """Each argument is a type such as "i8", or "c8 3" for a contiguous array of that many dimensions.
+
+    With the types known, a loop is compiled on import, and so never while audio waits. The result is kept on disk until
+    the loop's own file changes, so a loop must not use constants or loops from another file.
+    """
+    types = tuple(_type(*argument.split()) for argument in arguments)
+
+    def decorate(loop: Loop) -> Loop:
+        try:
+            return cast(Loop, numba.njit(types, cache=True, **_OPTIONS)(loop))
+        except RuntimeError:  # no folder can be written to
+            return cast(Loop, numba.njit(types, **_OPTIONS)(loop))
+
+    return decorate
+
+
+def _type(name: str, dimensions: str = "") -> Any:
+    scalar = getattr(numba, name)
+    return numba.types.Array(scalar, int(dimensions), "C") if dimensions else scalar
