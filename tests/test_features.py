@@ -63,7 +63,7 @@ def test_equalised_harmonics_of_a_plane_wave_point_at_it(dropped, order):
     audio[:, list(dropped)] = 9  # whatever is on a dropped capsule must not count
     spectra, frequencies = spectra_of(audio, 16000)
     aperture = aperture_of(load_array("em32"), frequencies, frozenset(dropped))
-    harmonics = aperture.transform(spectra)[1]
+    harmonics = aperture.harmonics(spectra)
     shares = aperture.shares(harmonics / np.linalg.norm(harmonics, axis=0), direction([40, -40], [-25, -25]))
     assert aperture.order == order
     assert np.median(shares[0]) > 0.9
@@ -72,7 +72,7 @@ def test_equalised_harmonics_of_a_plane_wave_point_at_it(dropped, order):
 
 def test_the_equaliser_lifts_capsule_noise_by_at_most_20_db():
     spectra, frequencies = spectra_of(np.random.default_rng(0).normal(size=(16000, 32)), 16000)
-    harmonics = aperture_of(load_array("em32"), frequencies).transform(spectra)[1]
+    harmonics = aperture_of(load_array("em32"), frequencies).harmonics(spectra)
     unequalised = np.mean(abs(spectra) ** 2) * 4 * np.pi / 32
     assert 18 < 10 * np.log10(np.mean(abs(harmonics) ** 2, 1).max() / unequalised) < 22
 
@@ -81,7 +81,7 @@ def test_a_slope_over_its_beam_is_the_offset():
     spectra, frequencies = spectra_of(plane_wave(np.random.default_rng(0).normal(size=4000), 32, -1, 16000), 16000)
     aperture = aperture_of(load_array("em32"), frequencies, frozenset({3, 8, 20}))
     look = aperture.look(direction(30, 0))
-    beam, *slopes = (aperture.transform(spectra)[0] @ look.weights[..., :3]).T
+    beam, *slopes = np.einsum("kmb,mtb->ktb", look.weights[0], aperture.modes(spectra))
     offsets = np.sum(slopes * beam.conj(), 1).real / np.sum(abs(beam) ** 2, 0) / look.sharpness[0]
     assert np.degrees(np.median(offsets, 1)) == pytest.approx([2, -1], abs=0.15)
 
@@ -93,7 +93,7 @@ def test_our_harmonics_agree_with_another_encoders_on_a_real_recording(data):
     first_orders = []
     for channels, name in [(32, "em32"), (25, "ambix")]:
         spectra, frequencies = spectra_of(*recordings[channels])
-        harmonics = aperture_of(load_array(name), frequencies).transform(spectra)[1][..., :40]
+        harmonics = aperture_of(load_array(name), frequencies).harmonics(spectra)[..., :40]
         first_orders.append(covariances.covariance(harmonics / np.linalg.norm(harmonics[:4], axis=0))[0, 1:4].real)
     ours, theirs = (vector / np.linalg.norm(vector) for vector in first_orders)
     assert angle_between(ours, theirs) < 15

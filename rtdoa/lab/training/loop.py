@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
@@ -54,10 +55,20 @@ class ModelLesson(Lesson):
         """Each file's name, its module, and the shapes of its inputs, with a name for each free dimension."""
 
 
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """They slow training several times. The setting is the processor's, and so would reach the caller's numpy too."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@_without_denormals()
 def learn(lesson: Lesson, seed: int, effort: float, checkpoint: Path) -> tuple[nn.Module, float]:
     """The trained network and its last round's loss. Resuming gives the same weights as never stopping."""
     torch.set_num_threads(1)  # the networks are small, and one thread gives the same sums on every run
-    torch.set_flush_denormal(True)
     torch.manual_seed(seed)
     network = lesson.network()
     optimizer = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.98), weight_decay=0.01)
