@@ -56,6 +56,7 @@ class Localizer:
         max_sources: int = settings.DEFAULT_MAX_SOURCES,
         hold: float = settings.DEFAULT_HOLD_S,
         band: str | Sequence[float] | None = None,
+        summary: bool = True,
     ) -> None:
         settings.check_range("The sample rate", sample_rate, *settings.SAMPLE_RATES)
         settings.check_range("The number of sources", max_sources, 1, settings.MOST_SOURCES)
@@ -80,8 +81,7 @@ class Localizer:
 
         self._tracker = Tracker(int(max_sources), hold)
         self._fusion = Fusion(self._model, method, self._speech_only, self._tracker)
-        self._memory = Memory()
-        self._summary = Summary(self._model, method, self._speech_only, self._memory)
+        self._method, self._memory = method, Memory() if summary else None
         self._echoes = Echoes()
         self._rejected = RejectedSound()
         self._recent: deque[Selection] = deque(maxlen=RECENT_UPDATES)
@@ -113,9 +113,11 @@ class Localizer:
 
     def summary(self) -> list[StillSource]:
         """The still sources in all the audio so far, the one with the most evidence first."""
+        if self._memory is None:
+            raise InputError("This Localizer keeps nothing for a summary. Make it without summary=False.")
         sources: list[StillSource] = []
         spare_ids = count(self._tracker.last_id + 1)
-        places = self._summary.places()
+        places = Summary(self._model, self._method, self._speech_only, self._memory).places()
         for place, angles in zip(places, self._angles([place.direction for place in places]), strict=True):
             is_free = place.id and all(place.id != source.id for source in sources)
             number = place.id if is_free else next(spare_ids)
@@ -155,7 +157,7 @@ class Localizer:
     def _frame(self, hearing: Hearing) -> Frame:
         time, notices = self._origin + hearing.end / self.sample_rate, [*self._notices, *hearing.notices]
         self._notices.clear()
-        if hearing.spoilt_s:
+        if hearing.spoilt_s and self._memory:
             self._memory.forget_since(time - hearing.spoilt_s)
         if hearing.snapshot is None:
             self._recent.clear()
@@ -168,7 +170,8 @@ class Localizer:
             if self._speech_only:
                 mark_drones(self._recent, self._tracker.tracks)
             listed = self._tracker.review(time, may_confirm=not hearing.in_doubt)
-            self._memory.add(time, selection, self._tracker.sources, self._tracker.retracted)
+            if self._memory:
+                self._memory.add(time, selection, self._tracker.sources, self._tracker.retracted)
             if self._speech_only:
                 notices += self._rejected.notices(time, selection.masses[1], any(track.active for track in listed))
         speech = hearing.voice or (self._speech_only and any(track.active for track in listed))

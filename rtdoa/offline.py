@@ -25,7 +25,7 @@ def iter_frames(
     audio: Audio, sample_rate: float | None = None, *, start: float = 0.0, end: float | None = None, **settings: Any
 ) -> Iterator[Frame]:
     """The frames of `locate` one by one, in memory that does not grow with the recording."""
-    return _begin(audio, sample_rate, start, end, settings)[1]
+    return _begin(audio, sample_rate, start, end, settings | {"summary": False})[1]
 
 
 def locate(

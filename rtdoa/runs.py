@@ -43,7 +43,7 @@ class Ended:
 def run(job: Job) -> Iterator[Began | Frame | Ended]:
     recording = Recording(job.path)
     end = end_within(recording.path, recording.duration, job.start, job.end)
-    localizer = localizer_for(recording, **job.settings)
+    localizer = localizer_for(recording, summary=job.summary, **job.settings)
     yield Began(job.start, end)
     began, frame = time.perf_counter(), None
     for frame in replay(recording, localizer, job.start, end):
@@ -58,7 +58,7 @@ def run(job: Job) -> Iterator[Began | Frame | Ended]:
 def settings_for(job: Job) -> dict[str, Any]:
     """All the settings in force: the job's, else those in the recording's sidecar, else the defaults."""
     keywords = inspect.signature(Localizer).parameters
-    defaults = {name: keyword.default for name, keyword in keywords.items() if name not in ("sample_rate", "inputs")}
+    defaults = {name: key.default for name, key in keywords.items() if name not in ("sample_rate", "inputs", "summary")}
     return defaults | recorded_settings(job.path) | job.settings
 
 

@@ -128,8 +128,9 @@ class Session:
         self.stop_recording()
 
     def _new_stage(self, settings: dict[str, Any]) -> _Stage:
+        rate, inputs = self.stream.sample_rate, self.stream.inputs
         try:
-            return _Stage(Localizer(sample_rate=self.stream.sample_rate, inputs=self.stream.inputs, **settings))
+            return _Stage(Localizer(sample_rate=rate, inputs=inputs, summary=False, **settings))
         except InputError as error:
             raise InputError(f"{self.stream.name}: {error}") from error
 
