@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import count, islice
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +31,7 @@ from rtdoa.sphere.directions import rotation_from_yaw_pitch_roll, to_azimuth_ele
 from rtdoa.tracking import Tracker
 
 SPEECH_BAND, SPEECH_WIDTH = (600, 3000), 1200  # hertz; so much of it is needed to recognise speech
-AT_ONCE = 5  # updates through each stage in turn, which keeps the stage in the processor's cache
+AT_ONCE_S = 0.4  # of audio through each stage in turn, which keeps the stage in the processor's cache
 
 
 class Localizer:
@@ -106,9 +106,11 @@ class Localizer:
         if samples.dtype.kind == "i":
             samples = samples / np.float32(min(np.iinfo(samples.dtype).max + 1, 2**31))
         self._taken += len(samples)
-        frames, hearings = list[Frame](), front.push(samples)
-        while batch := list(islice(hearings, AT_ONCE)):
-            frames += map(self._frame, batch)
+        frames, size = list[Frame](), round(AT_ONCE_S * self.sample_rate)
+        for at in range(0, len(samples), size):
+            if hearings := front.push(samples[at : at + size]):
+                selections = [hearing.snapshot and self._fusion.select(hearing.snapshot) for hearing in hearings]
+                frames += map(self._frame, hearings, selections)
         return frames
 
     def summary(self) -> list[StillSource]:
@@ -154,17 +156,17 @@ class Localizer:
             front.restart()
             self._recent.clear()
 
-    def _frame(self, hearing: Hearing) -> Frame:
+    def _frame(self, hearing: Hearing, selection: Selection | None) -> Frame:
         time, notices = self._origin + hearing.end / self.sample_rate, [*self._notices, *hearing.notices]
         self._notices.clear()
         if hearing.spoilt_s and self._memory:
             self._memory.forget_since(time - hearing.spoilt_s)
-        if hearing.snapshot is None:
+        if selection is None:
             self._recent.clear()
             listed = self._tracker.coast(time, forget=hearing.misfit)
         else:
-            self._tracker.advance(time, hearing.snapshot.aperture)
-            selection = self._fusion.update(hearing.snapshot, hearing.voice, time)
+            self._tracker.advance(time, selection.snapshot.aperture)
+            self._fusion.update(selection, hearing.voice, time)
             self._recent.append(selection)
             self._echoes.mark(self._recent, self._tracker.tracks)
             if self._speech_only:

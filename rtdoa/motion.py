@@ -29,18 +29,7 @@ class Motion:
         self._still = _Belief(0j, 0j, spread**2, 0, 0)
         self._moving = _Belief(0j, 0j, spread**2, 0, FIRST_SPEED)
         self.moving = MOVING_AT_FIRST  # probability
-
-    @property
-    def point(self) -> complex:
-        return self._still.point + self.moving * (self._moving.point - self._still.point)
-
-    @property
-    def velocity(self) -> complex:
-        return self.moving * self._moving.velocity
-
-    @property
-    def spread(self) -> float:
-        return math.sqrt(_blend(self._still, self._moving, self.moving).point_variance)
+        self._mix()
 
     def probability_within(self, radius: float) -> float:
         still, moving = (-math.expm1(-(radius**2) / (2 * b.point_variance)) for b in (self._still, self._moving))
@@ -65,6 +54,7 @@ class Motion:
             pv + seconds * (vv + SWERVE * seconds / 2),
             vv + SWERVE * seconds,
         )
+        self._mix()
 
     def observe(self, point: complex, precision: tuple[float, float]) -> None:
         """`precision` is one over the measurement's variance, along the real and the imaginary axis."""
@@ -72,6 +62,7 @@ class Motion:
         self._moving, moving_fit = _updated(self._moving, point, precision)
         odds = self.moving * moving_fit
         self.moving = min(max(odds / (odds + (1 - self.moving) * still_fit), 1e-4), 1 - 1e-4)
+        self._mix()
 
     def remap(self, to_new_plane: Callable[[complex], complex]) -> None:
         def moved(belief: _Belief) -> _Belief:
@@ -80,6 +71,11 @@ class Motion:
             return belief._replace(point=point, velocity=velocity)
 
         self._still, self._moving = moved(self._still), moved(self._moving)
+        self._mix()
+
+    def _mix(self) -> None:
+        self.point, self.velocity, variance, _, _ = _blend(self._still, self._moving, self.moving)
+        self.spread = math.sqrt(variance)
 
 
 def _blend(a: _Belief, b: _Belief, share: float) -> _Belief:

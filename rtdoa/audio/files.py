@@ -12,7 +12,7 @@ from rtdoa.audio.folders import capsule_files, find_recordings
 from rtdoa.audio.sound_file import SoundFile
 from rtdoa.errors import InputError
 
-BLOCK_S = 0.2
+BLOCK_S = 0.4
 
 
 class Recording:

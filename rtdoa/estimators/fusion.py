@@ -44,15 +44,15 @@ class Fusion:
         self._background = Background()
         self._updates = 0
 
-    def update(self, snapshot: Snapshot, voice: bool, time: float) -> Selection:
-        """Brings the tracks up to date, for `Tracker.review`. They must have been advanced to `time`."""
+    def select(self, snapshot: Snapshot) -> Selection:
+        """It does not depend on the tracks, so it may run ahead of `update`."""
         both = self._direct_path.weights(snapshot)
-        selection = Selection(
-            snapshot,
-            both,
-            both[0 if self._speech_only else 1],
-            [total / both[0].size for total in np.add.reduce(both, (1, 2)).tolist()],
-        )
+        masses = [total / both[0].size for total in np.add.reduce(both, (1, 2)).tolist()]
+        return Selection(snapshot, both, both[0 if self._speech_only else 1], masses)
+
+    def update(self, selection: Selection, voice: bool, time: float) -> None:
+        """Brings the tracks up to date, for `Tracker.review`. They must have been advanced to `time`."""
+        snapshot = selection.snapshot
         self._updates += 1
         if self._updates % CHECK_EVERY == 1:
             self._background.add(selection)
@@ -64,7 +64,7 @@ class Fusion:
                 look, background = snapshot.aperture.look(direction), self._background.towards(direction)
                 self._tracker.admit(Track(snapshot.aperture, look, time, direction, background))
         if not tracks:
-            return selection
+            return
         if not tracks[-1].age:
             shares = selection.shares([track.direction for track in tracks])
 
@@ -81,7 +81,6 @@ class Fusion:
                 along, across = (INDEPENDENCE * trust * precision for precision in reading.precision)
                 track.observe(reading.offset, (along, across))
         self._judge(self._model, tracks, track_clues)
-        return selection
 
     def _propose(self, selection: Selection, source_shares: np.ndarray) -> dict[str, Found]:
         """Where each finder places the direct sound that no source accounts for."""

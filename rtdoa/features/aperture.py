@@ -115,7 +115,7 @@ class Aperture:
 
     def shares(self, unit_harmonics: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """How much of each bin those plane waves explain, from 0 to 1."""
-        return np.abs(self.beams(unit_harmonics, directions)) ** 2
+        return _powers(self.beams(unit_harmonics, directions))
 
     def look(self, direction: np.ndarray) -> Look:
         step, axes = 1e-5, tangents(direction)
@@ -158,6 +158,11 @@ def _projected(harmonics: np.ndarray, taper: np.ndarray, shapes: np.ndarray) -> 
                 for b in range(2 * bins):
                     beam[b] += shape * gain[b] * part[b]
     return beams.view(np.complex64)
+
+
+@compiled("c8 3")
+def _powers(beams: np.ndarray) -> np.ndarray:
+    return beams.real * beams.real + beams.imag * beams.imag
 
 
 def _harmonic_bins(frequencies: np.ndarray, aliasing: float) -> slice:

@@ -72,8 +72,8 @@ class Analyser:
 
 def compress(ratios: np.ndarray) -> None:
     """To a log that is near-linear over the few nepers that matter, and bounded for an onset out of digital silence."""
-    with np.errstate(divide="ignore"):
-        np.log(ratios, out=ratios)
+    ratios += TINY
+    np.log(ratios, out=ratios)
     ratios *= 0.2
     np.tanh(ratios, out=ratios)
     ratios *= 2

@@ -40,11 +40,13 @@ class Stretch:
 class Diagnosis:
     def __init__(self, array: Sphere, frequencies: np.ndarray) -> None:
         self._array, self._sampling = array, array.sampling(2)
-        self._apart = angle_between(array.capsules[:, None], array.capsules) + np.diag(np.full(array.channels, np.inf))
-        self._neighbours = np.argsort(self._apart, 1)[:, : min(NEIGHBOURS, array.channels - 1)].astype("i8")
-        self._spacing = float(np.median(self._apart.min(1)))
+        apart = angle_between(array.capsules[:, None], array.capsules) + np.diag(np.full(array.channels, np.inf))
+        self._neighbours = np.argsort(apart, 1)[:, : min(NEIGHBOURS, array.channels - 1)].astype("i8")
+        spacing = float(np.median(apart.min(1)))
+        self._near = apart <= 2.2 * spacing
+        self._closeness = np.exp(-2 * (apart / spacing) ** 1.5) + 1e-12 * np.isfinite(apart)
         # Up to where sound takes a sixth of a period from one capsule to the next, or the field is still of order 2.
-        top = min(0.65 / np.radians(self._spacing), 1.3) * SPEED_OF_SOUND / (2 * np.pi * array.radius)
+        top = min(0.65 / np.radians(spacing), 1.3) * SPEED_OF_SOUND / (2 * np.pi * array.radius)
         low, high = np.searchsorted(frequencies, [min(400, top / 2), min(top, 2000)])
         self._low = slice(low, max(high, low + 4))
         self._upper_edges = np.searchsorted(frequencies, [*_UPPER_BANDS, np.inf]).astype("i8")
@@ -83,15 +85,15 @@ class Diagnosis:
         covariance = np.asarray(stretch.covariance, float)
         correlation, power = _correlation(covariance), covariance.diagonal() + _TINY
         level = power / np.sort(power)[self._typical]
-        closeness = np.exp(-2 * (self._apart / self._spacing) ** 1.5) + 1e-12 * np.isfinite(self._apart)
-        near = self._apart <= 2.2 * self._spacing
-        trusted = (np.abs(correlation * near).max(1) > 0.75 * _ALIKE) & (level > 0.06) & (level < 16)
+        nearby = correlation * self._near
+        trusted = (np.abs(nearby).max(1) > 0.75 * _ALIKE) & (level > 0.06) & (level < 16)
         if trusted.sum() < 2:
             return np.full(len(power), "?", object)
-        signs = np.zeros(len(power))
-        signs[trusted] = np.sign(np.linalg.eigh((correlation * near)[np.ix_(trusted, trusted)])[1][:, -1])
-        signs *= 1 if signs.sum() >= 0 else -1
-        weights = closeness * trusted / (closeness @ trusted)[:, None]
+        signs = trusted.astype(float)
+        if nearby.min() < 0:  # else the leading eigenvector is all of one sign
+            signs[trusted] = np.sign(np.linalg.eigh(nearby[np.ix_(trusted, trusted)])[1][:, -1])
+            signs *= 1 if signs.sum() >= 0 else -1
+        weights = self._closeness * trusted / (self._closeness @ trusted)[:, None]
         mix = weights * signs
         likeness = np.vecdot(mix, correlation) / np.sqrt(np.vecdot(mix @ correlation, mix))
         gain = likeness * np.sqrt(power / np.exp(weights @ np.log(power)))
@@ -99,9 +101,9 @@ class Diagnosis:
         kinds = np.where(likeness < -0.3, "inverted", "").astype(object)
         upper = np.asarray(stretch.upper_powers, float) + _TINY
         beside = np.where(trusted[self._neighbours, None], upper[self._neighbours], upper[:, None])
-        dull = np.sum(upper < _DULL * np.median(beside, 1), 1) >= 2
+        dull = np.sum(upper < _DULL * _median(beside.mT), 1) >= 2
         kinds[dull | (np.abs(gain) < _MUFFLED)] = "muffled"
-        unlike = np.abs(likeness) < np.where(level > 0.2, 0.3, 0.17) * np.median(np.abs(likeness[trusted]))
+        unlike = np.abs(likeness) < np.where(level > 0.2, 0.3, 0.17) * _median(np.abs(likeness[trusted]))
         kinds[(np.abs(gain) < _DEAD) | unlike] = "dead"
         kinds[unlike & (level > 2)] = "hissing"
         if stretch.loudest is not None:
@@ -119,9 +121,9 @@ class Diagnosis:
         covariance = (np.asarray(stretch.covariance, float) * np.outer(signs, signs))[np.ix_(working, working)]
         with_mean = covariance.mean(1)
         values, vectors = np.linalg.eigh(covariance - np.outer(with_mean, with_mean) / with_mean.mean())
-        slopes = np.maximum(values[-3:] - 3 * np.median(values), 0)
+        slopes = np.maximum(values[-3:] - 3 * _median(values), 0)
         if slopes.sum() < 0.004 * with_mean.sum():
-            return "identical" if np.median(values) < 0.15 * with_mean.mean() else None
+            return "identical" if _median(values) < 0.15 * with_mean.mean() else None
         sampling = self._sampling[:, : 9 if working.sum() >= 16 else 4]
 
         def fit(wiring: np.ndarray) -> float:
@@ -141,6 +143,12 @@ def overloaded(samples: np.ndarray) -> bool:
     """Whether most channels hit full scale."""
     sizes = np.abs(samples)
     return bool(sizes.max() > 0.999 and np.median(np.mean((sizes > 0.999) & (sizes <= 1), 0)) > 0.01)
+
+
+def _median(values: np.ndarray) -> np.ndarray:
+    """Along the last axis. numpy's takes ten times as long on so few."""
+    ordered, count = np.sort(values), values.shape[-1]
+    return (ordered[..., count // 2] + ordered[..., (count - 1) // 2]) / 2
 
 
 def _correlation(covariance: np.ndarray) -> np.ndarray:

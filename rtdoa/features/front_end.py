@@ -1,6 +1,6 @@
 """From blocks of audio to snapshots of the sound field, through calibration and the capsules' health."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -56,10 +56,16 @@ class FrontEnd:
         self._stft = Stft(self._sample_rate, self._array.channels, self._band)
         self._analyser = Analyser(np.array(self._frequencies))
 
-    def push(self, block: np.ndarray) -> Iterator[Hearing]:
-        return map(self._hear, self._stft.push(block[:, self._columns]))
+    def push(self, block: np.ndarray) -> list[Hearing]:
+        """The updates that this block completes."""
+        heard = [self._hear(update) for update in self._stft.push(block[:, self._columns])]
+        return [
+            hearing if mono is None else hearing._replace(voice=self._voice.hears_speech(mono))
+            for hearing, mono in heard
+        ]
 
-    def _hear(self, update: Update) -> Hearing:
+    def _hear(self, update: Update) -> tuple[Hearing, np.ndarray | None]:
+        """All but the voice activity, and the samples for that."""
         health = self._health
         notices = []
         if not np.vdot(update.spectra, update.spectra).real < LOUDEST**2:
@@ -69,20 +75,20 @@ class FrontEnd:
                 notices.append(f"Some samples are NaN or infinite, first on channel {channel}. They are skipped.")
             self._was_finite = False
             if bad.mean() > 1 / 8 or not isinstance(self._array, Sphere):
-                return Hearing(update.end, None, False, health.faults, notices)
+                return Hearing(update.end, None, False, health.faults, notices), None
             update.spectra[bad] = 0  # as dead capsules, which the rest can do without
             update = update._replace(samples=np.where(bad, 0, update.samples))
         spectra = update.spectra if self._correction is None else update.spectra * self._correction
         notices += health.watch(spectra, update.samples)
         if health.misfit:
-            return Hearing(update.end, None, False, (), notices, health.spoilt_s, misfit=True)
+            return Hearing(update.end, None, False, (), notices, health.spoilt_s, misfit=True), None
         if health.dropped != self._dropped:
             self._refit()
         used = spectra[..., self._used]
         used = used * health.signs[:, None, None] if health.signs.min() < 0 else np.ascontiguousarray(used)
         snapshot = self._analyser.analyse(used, self._aperture)
-        voice = self._voice.hears_speech(update.samples @ (self._omni * health.signs * self._aperture.working))
-        return Hearing(update.end, snapshot, voice, health.faults, notices, health.spoilt_s, in_doubt=health.in_doubt)
+        hearing = Hearing(update.end, snapshot, False, health.faults, notices, health.spoilt_s, False, health.in_doubt)
+        return hearing, update.samples @ (self._omni * health.signs * self._aperture.working)
 
     def _refit(self) -> None:
         self._dropped = self._health.dropped

@@ -1,7 +1,11 @@
 """Directions as unit vectors: x front, y left, z up. Angles are degrees, and their convention is in the name."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
+
+from rtdoa.compiled import compiled
 
 
 def from_azimuth_elevation(azimuth: ArrayLike, elevation: ArrayLike) -> np.ndarray:
@@ -17,10 +21,19 @@ def from_azimuth_colatitude(azimuth: ArrayLike, colatitude: ArrayLike) -> np.nda
 
 def to_azimuth_elevation(vectors: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """Azimuth in (-180, 180] and elevation in [-90, 90] of vectors (..., 3) of any length."""
-    vectors = np.asarray(vectors, float)
-    x, y, z = vectors[..., 0], vectors[..., 1], vectors[..., 2]
-    azimuth = np.degrees(np.arctan2(y, x))
-    return np.where(azimuth == -180, 180.0, azimuth), np.degrees(np.arctan2(z, np.hypot(x, y)))
+    vectors = np.array(vectors, float, order="C")
+    angles = _angles(vectors.reshape(-1, 3)).reshape(2, *vectors.shape[:-1])
+    return angles[0], angles[1]
+
+
+@compiled("f8 2")
+def _angles(vectors: np.ndarray) -> np.ndarray:
+    angles = np.empty((2, len(vectors)))
+    for k, (x, y, z) in enumerate(vectors):
+        azimuth = math.degrees(math.atan2(y, x))
+        angles[0, k] = 180 if azimuth == -180 else azimuth
+        angles[1, k] = math.degrees(math.atan2(z, math.hypot(x, y)))
+    return angles
 
 
 def wrap_azimuth(azimuth: ArrayLike) -> np.ndarray:

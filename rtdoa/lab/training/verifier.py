@@ -55,7 +55,7 @@ class VerifierLesson(ModelLesson):
         for recorder.update, snapshot in enumerate(take.snapshots(random_band(rng))):
             time = recorder.update * UPDATE_S
             tracker.advance(time, snapshot.aperture)
-            fusion.update(snapshot, voice.hears_speech(monos[recorder.update]), time)
+            fusion.update(fusion.select(snapshot), voice.hears_speech(monos[recorder.update]), time)
             tracker.review(time)
         return [[torch.from_numpy(np.array(rows, "f4")) for rows in recorder.rows.values()]] if recorder.rows else []
 
