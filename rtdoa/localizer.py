@@ -62,7 +62,7 @@ class Localizer:
         settings.check_range("The number of sources", max_sources, 1, settings.MOST_SOURCES)
         settings.check_range("The hold time", hold, 0, settings.LONGEST_HOLD_S)
         self._model = Model(model)
-        method = method if isinstance(method, Method) else method_named(str(method).lower(), self._model)
+        method = method if isinstance(method, Method) else method_named(method, self._model)
         self._needs_em32 = isinstance(method, PaperMethod) and feature_of(method.network) == "tfd"
         if array is not None:
             load_array(str(array))  # a wrong name fails here, not at the first block

@@ -32,6 +32,15 @@ def test_a_tone_has_the_same_height_and_frequency_at_any_rate(rate):
     assert np.sqrt(np.sum(heights**2) / 1.5) == pytest.approx(0.5, rel=0.02)  # Hann's noise bandwidth is 1.5 bins
 
 
+@pytest.mark.parametrize("rate", [44100, 48000, 96000])
+@given(frequency=st.floats(500, 7600))
+def test_halving_the_rate_keeps_the_band_flat_and_aliases_out(rate, frequency):
+    tones = np.sin(2 * np.pi * np.outer(np.arange(rate // 10) / rate, [frequency, rate / 2 - frequency]))
+    wanted, alias = np.sqrt(np.sum(abs(spectra_of(tones, rate)[0]) ** 2, 2).mean(1) / 1.5)
+    assert wanted == pytest.approx(0.5, rel=0.02)
+    assert alias < 1e-3 * wanted
+
+
 def test_the_tfd_covariance_is_the_sum_of_outer_products():
     rng = np.random.default_rng(0)
     spectra, weights = rng.normal(size=(4, 3, 5)) + 1j * rng.normal(size=(4, 3, 5)), rng.random((3, 5))

@@ -58,7 +58,8 @@ METHODS = {
 }
 
 
-def method_named(name: str, model: Model) -> Method:
+def method_named(given: str, model: Model) -> Method:
+    name = str(given).lower()
     if name in model.paper_networks:
         return PaperMethod(("cnn",), selected=False, network=name)
     if model.paper_networks:
@@ -71,4 +72,4 @@ def method_named(name: str, model: Model) -> Method:
         raise InputError(
             f"No {name} network is shipped. Run `rtdoa train SPEECH --network {name} --output DIR`; add --model DIR."
         )
-    raise InputError(f"There is no method {name!r}. Choose from {', '.join(METHODS)}.")
+    raise InputError(f"There is no method {given!r}. Choose from {', '.join(METHODS)}.")

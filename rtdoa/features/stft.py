@@ -1,4 +1,4 @@
-"""A streaming short-time Fourier transform at the input's own rate, in updates of a few frames."""
+"""A streaming short-time Fourier transform at any sample rate, in updates of a few frames."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,6 +13,8 @@ HOP_S = 0.008
 FRAMES = 5  # per update
 UPDATE_S = FRAMES * HOP_S
 AGE_S = (UPDATE_S - HOP_S + WINDOW_S) / 2  # of the middle of an update's frames, when it ends
+_HALVED_FROM = 44_100  # hertz
+_TAPS = tuple(np.kaiser(11, 9)[1:-1].astype("f4"))  # they keep aliases 60 dB down
 
 
 class Update(NamedTuple):
@@ -22,40 +24,49 @@ class Update(NamedTuple):
 
 
 class Stft:
-    """Cuts a stream into updates at fixed sample positions, so that nothing after it depends on the block size."""
+    """Cuts a stream into updates at fixed sample positions, so that nothing after it depends on the block size.
+
+    The band ends below 8 kHz, so at high rates a frame takes only every second sample, through a low-pass
+    filter whose droop is undone in the spectrum.
+    """
 
     def __init__(self, sample_rate: float, channels: int, band: tuple[float, float], hop_s: float = HOP_S) -> None:
         self._hop, frames = hop_s * sample_rate, round(UPDATE_S / hop_s)
-        length = round(WINDOW_S * sample_rate)
-        self._size = fft.next_fast_len(length, real=True)
-        frequencies = fft.rfftfreq(self._size, 1 / sample_rate)
+        self._step = step = 2 if sample_rate >= _HALVED_FROM else 1
+        length = round(WINDOW_S * sample_rate / step)
+        size = fft.next_fast_len(length, real=True)
+        frequencies = fft.rfftfreq(size, step / sample_rate)
         self._bins = slice(*np.searchsorted(frequencies, [band[0] - 1e-6, band[1] + 1e-6]))
         self.frequencies = frequencies[self._bins]
         window = np.sin(np.pi * (np.arange(length) + 0.5) / length) ** 2
         self._window = (window / window.sum()).astype("f4")
-        self._frames = np.zeros((frames, self._size, channels), "f4")
-        # One window of earlier audio, then the update that is being filled.
-        self._buffer = np.zeros((length + int(frames * self._hop) + 2, channels), "f4")
+        taps = _TAPS if step == 2 else (1,)
+        self._gains = np.repeat(1 / np.abs(fft.rfft(taps, size * step)[self._bins]), 2).astype("f4")
+        self._frames = np.zeros((frames, size, channels), "f4")
+        # The earlier audio that a frame needs, then the update that is being filled.
+        self._kept = (length - 1) * step + len(taps)
+        self._buffer = np.zeros((self._kept + int(frames * self._hop) + 2, channels), "f4")
         self._updates = self._filled = 0
         self._ends = self._frame_ends()
 
     def push(self, block: np.ndarray) -> Iterator[Update]:
         """The updates that this block completes. An update's `samples` are valid until the next is taken."""
-        length = len(self._window)
+        kept = self._kept
         while len(block):
             size = self._ends[-1] - self._ends[0]
             taken = min(size - self._filled, len(block))
-            self._buffer[length + self._filled : length + self._filled + taken] = block[:taken]
+            self._buffer[kept + self._filled : kept + self._filled + taken] = block[:taken]
             self._filled += taken
             if self._filled < size:
                 return
             block, end = block[taken:], self._ends[-1]
-            _cut(self._buffer, np.array(self._ends, "i8"), self._window, self._frames)
-            spectra = fft.rfft(self._frames, axis=1)[:, self._bins].transpose(2, 0, 1)
+            _cut(self._buffer, np.array(self._ends, "i8"), self._step, self._window, self._frames)
+            spectra = np.ascontiguousarray(fft.rfft(self._frames, axis=1)[:, self._bins].transpose(2, 0, 1))
+            spectra.view("f4")[:] *= self._gains
             self._updates, self._filled = self._updates + 1, 0
             self._ends = self._frame_ends()
-            self._buffer[:length] = self._buffer[size : size + length]
-            yield Update(end, self._buffer[length : length + size], np.ascontiguousarray(spectra))
+            self._buffer[:kept] = self._buffer[size : size + kept]
+            yield Update(end, self._buffer[kept : kept + size], spectra)
 
     def _frame_ends(self) -> list[int]:
         """In samples: of the last update's last frame, and of the next update's frames."""
@@ -63,10 +74,16 @@ class Stft:
         return [int(self._hop * (frames * self._updates + k) + 1e-6) for k in range(frames + 1)]
 
 
-@compiled("f4 2", "i8 1", "f4 1", "f4 3")
-def _cut(buffer: np.ndarray, ends: np.ndarray, window: np.ndarray, frames: np.ndarray) -> None:
+@compiled("f4 2", "i8 1", "i8", "f4 1", "f4 3")
+def _cut(buffer: np.ndarray, ends: np.ndarray, step: int, window: np.ndarray, frames: np.ndarray) -> None:
     for t in range(len(frames)):
         samples, frame = buffer[ends[t + 1] - ends[0] :], frames[t]
         for n in range(len(window)):
+            near, weight = samples[step * n :], window[n]
             for channel in range(frame.shape[1]):
-                frame[n, channel] = window[n] * samples[n, channel]
+                value = near[0, channel]
+                if step == 2:
+                    value *= _TAPS[0]
+                    for tap in range(1, len(_TAPS)):
+                        value += _TAPS[tap] * near[tap, channel]
+                frame[n, channel] = weight * value
