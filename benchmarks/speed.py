@@ -1,103 +1,145 @@
-"""Times the localizer on one core, beside pyroomacoustics' SRP-PHAT, on simulated talkers at 48 kHz.
+"""Prints the tables of docs/performance.md, or those that are named. All take about ten minutes.
 
-python benchmarks/speed.py
+Needs Linux with GNU time, Xvfb and PulseAudio, 2 GB of temporary space, and for `lab` the train extra.
 """
 
 import os
-
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
-
-import subprocess
 import sys
-import tempfile
-import time
-from importlib import resources
 from pathlib import Path
 
-import numpy as np
-import pyroomacoustics
-import soundfile
-from scipy import signal
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for the API and the peer; the command sets it itself
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # it would add the compiling of sources to every start
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from rtdoa import Localizer
-from rtdoa.geometry import load_array
-from rtdoa.lab.acoustics import Room
-from rtdoa.lab.simulate import Course, Emitter, Scene, render
-from rtdoa.lab.sounds import clips_in, read_clip
+from tempfile import TemporaryDirectory
+
+import click
+import numpy as np
+import soundfile
+from pulse import Pulse
+from screen import start_xvfb
+from timing import VOICES, api, median, paced, peer, python, rtdoa, write_scene
+
 from rtdoa.settings import METHODS
 
-RATE, SECONDS = 48000, 30
-PLACES = [(5, 4, 1.5), (2, 6.5, 1.1), (2, 3.5, 1.7), (5.2, 6.6, 0.9)]
+SHORT, MEDIUM, LONG = 2, 20, 200  # seconds
+BLOCKS = (64, 256, 4800, 48000)
+FILES = 40  # of MEDIUM, for --jobs
 
 
-def talking(count, array="em32"):
-    clips = clips_in(Path(str(resources.files("rtdoa.demo"))))
-    voices = [
-        np.roll(np.resize(read_clip(clips[k % len(clips)], 16000), SECONDS * 16000), 9000 * k) for k in range(count)
-    ]
-    emitters = tuple(Emitter(v / v.std(), Course.still(place)) for v, place in zip(voices, PLACES, strict=False))
-    room, position = Room((7, 10, 3), 0.55), Course.still((3.5, 5, 1.2))
-    return render(Scene(load_array(array), room, position, emitters, SECONDS, sample_rate=RATE, snr=20))[0]
+def take(folder, seconds=MEDIUM, talkers=2, array="em32"):
+    scene = write_scene(folder, seconds, talkers, array)
+    if not scene.with_suffix(".wav").exists():
+        rtdoa("simulate", scene, "--output", scene.with_suffix(".wav"))
+    return scene.with_suffix(".wav")
 
 
-def cpu_seconds(work):
-    """The least of three runs, child processes included."""
-    spent = []
-    for _ in range(3):
-        before = time.process_time() + sum(os.times()[2:4])
-        work()
-        spent.append(time.process_time() + sum(os.times()[2:4]) - before)
-    return min(spent)
+def locate(path, *options, runs=3):
+    """Times real time, without the start-up."""
+    words, length = ("locate", path, "--format", "jsonl", *options), soundfile.info(path).duration
+    return (length - SHORT) / median(lambda: rtdoa(*words).cpu_s - rtdoa(*words, "--end", SHORT).cpu_s, runs)
 
 
-def peer(audio):
-    """One estimate per 2 s, on a grid as fine as ours, in the paper's band."""
-    em32 = load_array("em32")
-    spectra = signal.stft(signal.resample_poly(audio[: 2 * RATE], 1, 3).T, nperseg=256, noverlap=192)[2]
-    srp = pyroomacoustics.doa.SRP(em32.radius * em32.capsules.T, 16000, 256, dim=3, n_grid=2000)
-    return 2 / cpu_seconds(lambda: srp.locate_sources(spectra, freq_range=[500, 3900]))
+def on_screen(folder):
+    return {"DISPLAY": start_xvfb(), "QT_QPA_PLATFORM": "xcb", "XDG_CONFIG_HOME": str(folder)}
 
 
-def api(audio, block=4800, **settings):
-    def work():
-        localizer = Localizer(sample_rate=RATE, **settings)
-        for at in range(0, len(audio), block):
-            localizer.process(audio[at : at + block])
-
-    return SECONDS / cpu_seconds(work)
-
-
-def command(audio):
-    """Times real time, and the seconds that the whole process takes for a file of 2 s."""
-    with tempfile.TemporaryDirectory() as folder:
-        path, spent = Path(folder, "take.wav"), []
-        words = [sys.executable, "-m", "rtdoa", "locate", path, "--format", "jsonl"]
-        for seconds in (2, SECONDS):
-            soundfile.write(path, audio[: seconds * RATE], RATE, "PCM_24")
-            spent.append(cpu_seconds(lambda: subprocess.run(words, check=True, capture_output=True)))
-    return (SECONDS - 2) / (spent[1] - spent[0]), spent[0]
+def headline(folder):
+    yield "Measure", "Result"
+    speed, reference = locate(take(folder, LONG)), peer(take(folder))
+    yield "pyroomacoustics' SRP-PHAT", f"{reference:.1f} times real time"
+    yield "`rtdoa locate`", f"{speed:.1f} times real time; {speed / reference:.1f} times SRP-PHAT"
+    ratio = speed / median(lambda: api(take(folder), 256), 5)
+    yield "Python, blocks of 256", f"{ratio:.2f} times the CPU time of `locate`"
+    scipy = median(lambda: python("-c", "import scipy.signal").wall_s, 5)
+    for name, words in ((f"locate` on {SHORT} s", ("locate", take(folder, SHORT))), ("--help`", ("--help",))):
+        wall = median(lambda words=words: rtdoa(*words).wall_s, 5)
+        yield f"`rtdoa {name}, whole process", f"{wall:.2f} s; {wall / scipy:.2f} times `import scipy.signal`"
+    many = [take(folder)] * FILES
+    one, two = (rtdoa("locate", *many, "--format", "jsonl", "--jobs", jobs) for jobs in (1, 2))
+    yield f"`--jobs 2` on {FILES} files of {MEDIUM} s", f"{one.wall_s / two.wall_s:.2f} times as fast as one job"
+    yield "Cores that one job keeps busy", f"{one.cpu_s / one.wall_s:.2f}"
 
 
-def main():
-    two = talking(2)
-    reference = peer(two)
+def latency(folder):
+    yield "Milliseconds from last sample to result", "Median", "99th percentile", "Most"
+    audio = soundfile.read(take(folder), dtype="float32")[0]
+    with Pulse() as pulse:
+        pulse.play(audio)
+        runs = {
+            "`live`, a file": paced("live", take(folder, LONG), "--seconds", 40, variables={}),
+            "`live`, a device": paced("live", "--device", "em32", "--seconds", 40, variables=pulse.variables),
+            "`monitor`, a device": paced(
+                "monitor", "--device", "em32", "--seconds", 40, variables=pulse.variables | on_screen(folder)
+            ),
+        }
+    for name, (_, delays) in runs.items():
+        yield name, *(f"{1000 * delay:.1f}" for delay in np.percentile(delays, [50, 99, 100]))
 
-    def report(case, speed):
-        print(f"| {case} | {speed:.1f} | {speed / reference:.1f} |", flush=True)
 
-    print("| Case | Times real time | Times SRP-PHAT |\n|---|--:|--:|")
-    report("pyroomacoustics' SRP-PHAT", reference)
-    speed, short = command(two)
-    report("`rtdoa locate`", speed)
-    for block in (64, 256, 48000):
-        report(f"Python, blocks of {block}", api(two, block))
-    for method in METHODS[1:]:
-        report(f"Python, `{method}`", api(two, method=method))
-    for count in (1, 4):
-        report(f"Python, talkers: {count}", api(talking(count)))
-    for array in ("em64", "fuma"):
-        report(f"Python, `{array}`", api(talking(2, array), array=array))
-    print(f"\n`rtdoa locate` on a file of 2 s takes {short:.2f} s of CPU time, start-up included.")
+def methods(folder):
+    yield "Times real time", "`locate`", *(f"Blocks of {block}" for block in BLOCKS), "`live`", "`monitor`"
+    path = take(folder)
+    for method in METHODS:
+        speeds = [locate(path, "--method", method), *(api(path, block, method=method) for block in BLOCKS)]
+        for command in ("live", "monitor"):
+            screen = on_screen(folder) if command == "monitor" else {}
+            speeds.append(1 / paced(command, path, "--method", method, "--seconds", 8, variables=screen)[0])
+        yield f"`{method}`", *(f"{speed:.1f}" for speed in speeds)
+
+
+def inputs(folder):
+    yield "Times real time", "1 talker", "2 talkers", "3 talkers", "4 talkers"
+    for array in ("em32", "em64", "fuma"):
+        paths = [take(folder, MEDIUM, talkers, array) for talkers in range(1, 5)]
+        yield f"`{array}`", *(f"{locate(path, '--array', array):.1f}" for path in paths)
+
+
+def commands(folder):
+    lengths = (SHORT, MEDIUM, LONG)
+    yield "Whole process, 4 talkers", *(f"{seconds} s" for seconds in lengths)
+    scenes = [write_scene(folder, seconds, 4, "em32") for seconds in lengths]
+    simulated = [rtdoa("simulate", scene, "--output", scene.with_suffix(".wav"), "--overwrite") for scene in scenes]
+    yield "`simulate`", *map(cell, simulated)
+    paths = [scene.with_suffix(".wav") for scene in scenes]
+    for name, *words in (
+        ("locate",),
+        ("locate --summary",),
+        ("locate --plot", folder / "plot.png"),
+        ("evaluate",),
+        ("calibrate --overwrite --output", folder / "profile.toml"),
+    ):
+        yield f"`{name.partition(' --over')[0]}`", *(cell(rtdoa(*name.split(), *words, path)) for path in paths)
+
+
+def lab(folder):
+    yield "Whole process", "Cost"
+    yield "`devices`", cell(rtdoa("devices"))
+    yield "`demo --headless --seconds 1`", cell(rtdoa("demo", "--headless", "--seconds", 1))
+    for name, *words in (
+        ("train --effort 0.002", VOICES),
+        ("study accuracy --quick", VOICES),
+        ("study sphere --quick",),
+        ("study line --quick",),
+    ):
+        yield f"`{name}`", cell(rtdoa(*name.split(), *words, "--output", folder / name))
+
+
+def cell(cost):
+    return f"{cost.wall_s:.1f} s, {cost.peak_mb:.0f} MB"
+
+
+TABLES = {table.__name__: table for table in (headline, latency, methods, inputs, commands, lab)}
+
+
+@click.command(help=__doc__)
+@click.argument("tables", nargs=-1, type=click.Choice(list(TABLES)))
+def main(tables):
+    with TemporaryDirectory() as folder:
+        for name in tables or TABLES:
+            for number, row in enumerate(TABLES[name](Path(folder))):
+                print(f"| {' | '.join(row)} |" + ("" if number else f"\n|---|{'--:|' * (len(row) - 1)}"), flush=True)
+            print()
 
 
 if __name__ == "__main__":

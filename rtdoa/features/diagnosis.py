@@ -6,6 +6,7 @@ is judged against its neighbours there, so a talker close to one side raises no 
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -39,7 +40,7 @@ class Stretch:
 
 class Diagnosis:
     def __init__(self, array: Sphere, frequencies: np.ndarray) -> None:
-        self._array, self._sampling = array, array.sampling(2)
+        self._array = array
         apart = angle_between(array.capsules[:, None], array.capsules) + np.diag(np.full(array.channels, np.inf))
         self._neighbours = np.argsort(apart, 1)[:, : min(NEIGHBOURS, array.channels - 1)].astype("i8")
         spacing = float(np.median(apart.min(1)))
@@ -124,13 +125,13 @@ class Diagnosis:
         slopes = np.maximum(values[-3:] - 3 * _median(values), 0)
         if slopes.sum() < 0.004 * with_mean.sum():
             return "identical" if _median(values) < 0.15 * with_mean.mean() else None
-        sampling = self._sampling[:, : 9 if working.sum() >= 16 else 4]
+        harmonics = 9 if working.sum() >= 16 else 4
 
         def fit(wiring: np.ndarray) -> float:
-            basis = np.linalg.qr(sampling[wiring][working])[0]
+            basis = _basis(self._array, tuple(wiring[working].tolist()), harmonics)
             return slopes @ np.sum((basis.T @ vectors[:, -3:]) ** 2, 0) / slopes.sum()
 
-        channels, chance = np.arange(len(sampling)), sampling.shape[1] / working.sum()
+        channels, chance = np.arange(len(working)), harmonics / working.sum()
         if (as_wired := fit(channels)) > 0.95:
             return ""
         # Successive channels are often neighbours, so the commonest slips still fit fairly well.
@@ -143,6 +144,11 @@ def overloaded(samples: np.ndarray) -> bool:
     """Whether most channels hit full scale."""
     sizes = np.abs(samples)
     return bool(sizes.max() > 0.999 and np.median(np.mean((sizes > 0.999) & (sizes <= 1), 0)) > 0.01)
+
+
+@lru_cache(16)
+def _basis(array: Sphere, capsules: tuple[int, ...], harmonics: int) -> np.ndarray:
+    return np.linalg.qr(array.sampling(2)[list(capsules), :harmonics])[0]
 
 
 def _median(values: np.ndarray) -> np.ndarray:

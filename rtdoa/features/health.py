@@ -121,7 +121,7 @@ class _CapsuleHealth(Health):
     def _judge_fit(self, stretch: Stretch) -> None:
         working = ~np.isin(np.arange(len(self.signs)), list(self.dropped))
         misfit = self._diagnosis.misfit(stretch, self.signs, working)
-        if not supported_order(self._first_order[working]):
+        if self.dropped and not supported_order(self._first_order[working]):
             misfit = "too few"
         elif misfit is None and self.misfit == "too few":
             misfit = ""

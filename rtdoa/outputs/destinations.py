@@ -3,7 +3,8 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from io import TextIOWrapper
 from itertools import takewhile
 from pathlib import Path
 from typing import TextIO
@@ -35,8 +36,8 @@ def check_output(path: Path, inputs: Iterable[Path], plot: Path | None = None) -
 def text_output(path: Path | None) -> Iterator[TextIO]:
     """A file that appears only if the block ends well, or standard output."""
     if path is None or path.as_posix() in ("-", "/dev/stdout"):  # replacing the latter would lose an appended log
-        with suppress(AttributeError):
-            sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+        if isinstance(sys.stdout, TextIOWrapper):  # buffered even under PYTHONUNBUFFERED, which costs 3%
+            sys.stdout.reconfigure(errors="replace", line_buffering=sys.stdout.isatty(), write_through=False)
         yield sys.stdout
         sys.stdout.flush()
         return
