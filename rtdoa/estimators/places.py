@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from rtdoa.estimators.kept import Kept
 from rtdoa.estimators.selection import Selection
 from rtdoa.features.stft import UPDATE_S
 from rtdoa.sphere.directions import unit
 from rtdoa.tracking import SAME_PLACE, Track
 
-KEPT_EACH, KEPT_IN_ALL = 50, 150  # updates, of about 0.4 MB each for an em32
+KEPT_EACH, KEPT_IN_ALL = 50, 150  # updates, of about 0.2 MB each for an em32
 SETTLED_S = 0.5
 
 
@@ -20,16 +21,16 @@ class Best:
     """The updates with the highest scores."""
 
     def __init__(self) -> None:
-        self.heap: list[tuple[float, float, Selection]] = []  # score, time, update
+        self.heap: list[tuple[float, float, Kept]] = []  # score, time, update
 
-    def add(self, score: float, time: float, selection: Selection) -> None:
-        heapq.heappush(self.heap, (score, time, selection))
+    def add(self, score: float, time: float, update: Kept) -> None:
+        heapq.heappush(self.heap, (score, time, update))
         if len(self.heap) > KEPT_EACH:
             heapq.heappop(self.heap)
 
     @property
-    def selections(self) -> list[Selection]:
-        return [selection for _, _, selection in self.heap]
+    def updates(self) -> list[Kept]:
+        return [update for _, _, update in self.heap]
 
 
 @dataclass(eq=False)
@@ -69,7 +70,8 @@ class Memory:
         self._ended: list[Place] = []
 
     def add(self, time: float, selection: Selection, sources: Sequence[Track], retracted: Sequence[int]) -> None:
-        self.clearest.add(float(selection.weights.sum()), time, selection)
+        update = Kept(selection)
+        self.clearest.add(update.weight, time, update)
         for gone in sorted(self._following.keys() - {track.id for track in sources}):
             place = self._following.pop(gone)
             if gone not in retracted:
@@ -86,7 +88,7 @@ class Memory:
                 if is_still or place.still_s <= SETTLED_S:
                     place.direction = track.direction
                 place.confidence += 0.2 * (track.confidence - place.confidence)
-                place.best.add(track.information, time, selection)
+                place.best.add(track.information, time, update)
         heaps = [place.best.heap for place in (*self._following.values(), *self._ended)]
         for _ in range(sum(map(len, heaps)) - KEPT_IN_ALL):
             heapq.heappop(max(heaps, key=len))

@@ -9,9 +9,10 @@ from scipy.special import expit
 
 from rtdoa.estimators import Method
 from rtdoa.estimators.examination import examine, refine
+from rtdoa.estimators.kept import Kept
 from rtdoa.estimators.model import Model
 from rtdoa.estimators.places import KEPT_EACH, Memory, Place, merged
-from rtdoa.estimators.selection import Selection, owned, unexplained
+from rtdoa.estimators.selection import owned, unexplained
 from rtdoa.features.aperture import Aperture
 from rtdoa.features.stft import UPDATE_S
 from rtdoa.sphere.directions import unit
@@ -36,7 +37,7 @@ class Summary:
             places = merged(places, self._examined(place), self._examined)
         # In a short or very reverberant recording the tracker may have found nothing, or only an echo.
         tried = [place.direction for place in places]
-        for direction in self._guesses(self._memory.clearest.selections):
+        for direction in self._guesses(self._memory.clearest.updates):
             leader = max(places, key=lambda place: place.evidence, default=None)
             if leader and leader.spread < CERTAIN:
                 break
@@ -47,9 +48,8 @@ class Summary:
             if any(guess.direction @ place.direction > SAME_PLACE for place in places if place.id):
                 continue
             speech, anything = self._direct_sound(guess)
-            if (
-                anything > CLEAR and self._speech_only
-            ):  # the verifier heard it and turned it down, and what is left are its echoes
+            if anything > CLEAR and self._speech_only:
+                # The verifier heard it and turned it down, and what is left are its echoes.
                 places = [place for place in places if place.id]
                 break
             is_wanted = anything > FAINTEST and (speech > 0.6 * anything or not self._speech_only)
@@ -59,19 +59,19 @@ class Summary:
             places = [self._measured(place, [other for other in places if other is not place]) for place in places]
         return sorted(places, key=lambda place: -place.evidence)
 
-    def _guesses(self, updates: list[Selection]) -> Iterator[np.ndarray]:
+    def _guesses(self, updates: list[Kept]) -> Iterator[np.ndarray]:
         """The finders' strongest directions, then those in the sound that these leave, then those of single onsets."""
         found: list[np.ndarray] = []
         for _ in range(SEARCH_DEPTH if updates else 0):
             more = self._find(updates, found, unexplained)
             found += more
             yield from more
-        for update in sorted(updates, key=lambda update: -update.weights.sum())[:ONSETS]:
+        for update in sorted(updates, key=lambda update: -update.weight)[:ONSETS]:
             yield from self._find([update], [], unexplained)
 
     def _direct_sound(self, place: Place) -> np.ndarray:
         """The direct-path weight from there, for speech and for any sound."""
-        updates = self._memory.clearest.selections
+        updates = map(Kept.restored, self._memory.clearest.updates)
         return np.sum([(u.shares([place.direction]) ** 2 * u.by_kind).sum((1, 2)) for u in updates], 0)
 
     def _measured(self, place: Place, rivals: list[Place]) -> Place:
@@ -81,18 +81,18 @@ class Summary:
         return replace(place, direction=unit(np.sum(found, 0))) if found else place
 
     def _find(
-        self, updates: list[Selection], known: list[np.ndarray], mask: Callable[[np.ndarray], np.ndarray]
+        self, updates: list[Kept], known: list[np.ndarray], mask: Callable[[np.ndarray], np.ndarray]
     ) -> list[np.ndarray]:
         if not updates:
             return []
-        gathered = np.sum([self._method.gather(update, mask(update.shares(known))) for update in updates], 0)
+        gathered = np.sum([self._method.gather(u, mask(u.shares(known))) for u in map(Kept.restored, updates)], 0)
         return [direction for direction, _ in self._method.find(self._model, gathered).values()]
 
-    def _updates(self, place: Place) -> list[Selection]:
-        return list(dict.fromkeys(place.best.selections + self._memory.clearest.selections))
+    def _updates(self, place: Place) -> list[Kept]:
+        return list(dict.fromkeys(place.best.updates + self._memory.clearest.updates))
 
     def _examined(self, place: Place) -> Place:
-        if place.id and len(place.best.selections) < FEWEST_TO_EXAMINE and self._memory.is_full:
+        if place.id and len(place.best.updates) < FEWEST_TO_EXAMINE and self._memory.is_full:
             return place  # one of very many, so the tracker's answer stands
         updates, direction = self._updates(place), place.direction
         for _ in range(PASSES):
@@ -105,15 +105,15 @@ class Summary:
         sounding_s = max(float(presence.sum()) * UPDATE_S, place.active_s * (place.active_s > KEPT_EACH * UPDATE_S))
         return replace(place, direction=direction, spread=spread, evidence=sounding_s / spread)
 
-    def _one_pass(self, updates: list[Selection], direction: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
+    def _one_pass(self, updates: list[Kept], direction: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
         """The source's offset as a vector, the offset's spread in radians, and the source's presence in each update."""
-        apertures: dict[Aperture, list[Selection]] = {}
+        apertures: dict[Aperture, list[Kept]] = {}
         for update in updates:
-            apertures.setdefault(update.snapshot.aperture, []).append(update)
+            apertures.setdefault(update.aperture, []).append(update)
         looks, sums, presence = [], [], []
         for aperture, group in apertures.items():
             looks.append(aperture.look(direction))
-            results = [examine(self._model, update.snapshot, looks[-1:]) for update in group]
+            results = [examine(self._model, update.restored().snapshot, looks[-1:]) for update in group]
             presence.append(expit(np.array([impression[0, int(self._speech_only)] for _, impression in results])))
             strongest = np.argsort(presence[-1])[-KEPT_EACH:]  # as many as the refiner was trained on
             sums.append(np.sum([results[k][0][0] for k in strongest], 0))

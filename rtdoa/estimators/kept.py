@@ -1,0 +1,38 @@
+"""An update that waits for the summary, in half the memory."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rtdoa.compiled import compiled
+from rtdoa.estimators.selection import Selection
+
+_LARGE = ("modes", "earlier_modes", "harmonics")
+
+
+class Kept:
+    """The large arrays keep the upper half of each float. The rounding is 50 dB below each value, at any level."""
+
+    def __init__(self, selection: Selection) -> None:
+        snapshot = selection.snapshot
+        self.aperture, self.weight = snapshot.aperture, float(selection.weights.sum())
+        self._halves = {name: _upper_halves(getattr(snapshot, name).view("u4")) for name in _LARGE}
+        emptied: dict[str, Any] = dict.fromkeys((*_LARGE, "field_cues"), np.empty(0))
+        self._rest = replace(selection, snapshot=replace(snapshot, **emptied))
+
+    def restored(self) -> Selection:
+        """But for the selector's cues."""
+        arrays: dict[str, Any] = {
+            name: np.left_shift(halves, 16, dtype="u4").view("c8") for name, halves in self._halves.items()
+        }
+        return replace(self._rest, snapshot=replace(self._rest.snapshot, **arrays))
+
+
+@compiled("u4 3")
+def _upper_halves(words: np.ndarray) -> np.ndarray:
+    halves = np.empty(words.shape, np.uint16)
+    flat_words, flat_halves = words.reshape(-1), halves.reshape(-1)
+    for k in range(words.size):
+        flat_halves[k] = (flat_words[k] + 0x8000) >> 16
+    return halves
