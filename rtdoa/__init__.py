@@ -1,5 +1,6 @@
 """Real-time sound localization with spherical microphone arrays."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,9 @@ if TYPE_CHECKING:
     from rtdoa.live.listener import listen
     from rtdoa.localizer import Localizer
     from rtdoa.offline import iter_frames, locate, summarize
+
+# ONNX Runtime reads this when it is imported. Without it, it stores a device id and sends usage data to its maker.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # Loaded on first use, so that the command can pin BLAS threads before numpy starts, and print its help at once.
 _LAZY = {

@@ -199,6 +199,14 @@ def test_an_output_file_has_whole_recordings_only(talk, monkeypatch):
     assert {path.name for path in Path().iterdir()} == {"talk.wav", "bad.wav", "out.csv"}
 
 
+@posix_only
+def test_onnx_runtimes_telemetry_is_off(talk, tmp_path):
+    (home := tmp_path / "home").mkdir()
+    variables = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_", "CI"))}
+    assert run("locate", talk, env=variables | {"HOME": str(home)}).returncode == 0
+    assert not list(home.rglob("*onnxruntime*"))  # where it queues what it will send
+
+
 def test_jobs_keep_the_order_and_go_on_after_a_bad_file(talk):
     Path("takes").mkdir()
     soundfile.write("takes/1.wav", np.tile(TALK, (2, 1)), RATE)

@@ -87,6 +87,7 @@ class Model:
 
 @lru_cache(2 * len(NETWORKS + PAPER_NETWORKS))
 def _session(path: Path, modified: int) -> onnxruntime.InferenceSession:
+    onnxruntime.disable_telemetry_events()  # for a program that imported it before rtdoa
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1  # the networks are too small to share out
     options.enable_cpu_mem_arena = False  # it saves no time, and holds megabytes
