@@ -25,9 +25,12 @@ _AHEAD = 8  # inputs per worker whose results may wait on disk for an earlier on
 
 @contextmanager
 def in_order(
-    work: Callable[[Item], Iterator[Event]], items: Sequence[Item], jobs: int
+    work: Callable[[Item], Iterator[Event]], items: Sequence[Item], jobs: int, may_fork: bool = False
 ) -> Iterator[Iterable[Iterator[Event]]]:
-    """For each item, what the generator `work` yields and raises. Workers write it to disk, so memory stays flat."""
+    """For each item, what the generator `work` yields and raises. Workers write it to disk, so memory stays flat.
+
+    A fork spares each worker a second of imports. It suits work that needs neither torch nor a progress bar.
+    """
     jobs = min(jobs, len(items), _MOST_ON_WINDOWS if sys.platform == "win32" else jobs)
     if jobs <= 1:
         yield map(work, items)
@@ -37,10 +40,10 @@ def in_order(
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
     others = set(multiprocessing.active_children())
-    context = multiprocessing.get_context("spawn")  # a fork would inherit ONNX Runtime's locks
+    context = multiprocessing.get_context("fork" if may_fork and sys.platform == "linux" else "spawn")
     with (
         tempfile.TemporaryDirectory(prefix="rtdoa") as folder,
-        ProcessPoolExecutor(jobs, context, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool,
+        ProcessPoolExecutor(jobs, context, _leave_signals_to_parent) as pool,
     ):
 
         def streams() -> Iterator[Iterator[Event]]:
@@ -58,6 +61,11 @@ def in_order(
             if isinstance(error, BrokenExecutor):
                 raise RtdoaError("A worker process died, perhaps for lack of memory. Try fewer --jobs.") from error
             raise
+
+
+def _leave_signals_to_parent() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _spool(work: Callable[[Item], Iterator[Event]], item: Item, path: Path) -> Path:

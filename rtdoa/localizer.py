@@ -109,7 +109,7 @@ class Localizer:
         frames, size = list[Frame](), round(AT_ONCE_S * self.sample_rate)
         for at in range(0, len(samples), size):
             if hearings := front.push(samples[at : at + size]):
-                selections = [hearing.snapshot and self._fusion.select(hearing.snapshot) for hearing in hearings]
+                selections = [self._fusion.select(one.snapshot) if one.snapshot else None for one in hearings]
                 frames += map(self._frame, hearings, selections)
         return frames
 

@@ -79,7 +79,7 @@ def evaluate(
 
     scores = []
     with text_output(output) as stream:
-        with batch.progress(len(trials)), in_order(attempt, trials, jobs) as attempts:
+        with batch.progress(len(trials)), in_order(attempt, trials, jobs, may_fork=True) as attempts:
             for trial, events in zip(trials, attempts, strict=True):
                 with batch.step():
                     scores.append(batch.follow(trial.job.path, events))

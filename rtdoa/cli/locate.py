@@ -98,7 +98,7 @@ def locate(
     with (
         batch.progress(len(work), wanted=not floods_terminal),
         nullcontext() if submissions or own_files else text_output(output) as stream,
-        in_order(run, work, jobs) as streams,
+        in_order(run, work, jobs, may_fork=True) as streams,
     ):
         shared = _Text(stream, format_name) if stream else None
         for job, events in zip(work, streams, strict=True):
