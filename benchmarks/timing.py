@@ -87,13 +87,9 @@ def paced(*arguments, variables):
     """Of `rtdoa live` or `monitor`: the share of a core, and each result's seconds from its last sample to this end of
     the pipe."""
     command = [sys.executable, Path(__file__).with_name("stamped.py"), *map(str, arguments), "--format", "jsonl"]
-    seconds, results = arguments[arguments.index("--seconds") + 1], []
     with TemporaryFile("w+") as log:
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, env=os.environ | variables) as process:
-            for line in process.stdout:
-                results.append((time.perf_counter(), json.loads(line)["time"]))
-                if results[-1][1] > seconds - 0.1:
-                    process.terminate()  # the monitor would stay open
+            results = [(time.perf_counter(), json.loads(line)["time"]) for line in process.stdout]
         log.seek(0)
         ends, dues, cpu = np.transpose(json.loads(log.read().splitlines()[-1]))
     arrivals, times = np.transpose(results)

@@ -1,6 +1,8 @@
 """Loops over bins, compiled by numba. In numpy, an update's many small steps cost more in calls than in arithmetic."""
 
+import logging
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
@@ -20,11 +22,19 @@ def compiled(*arguments: str) -> Callable[[Loop], Loop]:
 
     def decorate(loop: Loop) -> Loop:
         try:
-            return cast(Loop, numba.njit(types, cache=True, **_OPTIONS)(loop))
+            ready = numba.njit(types, cache=True, **_OPTIONS)(loop)
         except RuntimeError:  # no folder can be written to
-            return cast(Loop, numba.njit(types, **_OPTIONS)(loop))
+            ready = numba.njit(types, **_OPTIONS)(loop)
+        if not ready.stats.cache_hits:
+            _announce()
+        return cast(Loop, ready)
 
     return decorate
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger(__name__).info("Compiling for this computer. Only the first run waits for it.")
 
 
 def _type(name: str, dimensions: str = "") -> Any:

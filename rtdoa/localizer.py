@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from rtdoa import settings
 from rtdoa.errors import InputError
-from rtdoa.estimators import Method, PaperMethod, method_named
+from rtdoa.estimators import METHODS, Method, PaperMethod, method_named
 from rtdoa.estimators.drones import mark_drones
 from rtdoa.estimators.echoes import Echoes
 from rtdoa.estimators.evidence import RECENT_UPDATES, Evidence, gather
@@ -62,6 +62,7 @@ class Localizer:
         settings.check_range("The number of sources", max_sources, 1, settings.MOST_SOURCES)
         settings.check_range("The hold time", hold, 0, settings.LONGEST_HOLD_S)
         self._model = Model(model)
+        self.methods = self._model.paper_networks or tuple(METHODS)  # those that this model can run
         method = method if isinstance(method, Method) else method_named(method, self._model)
         self._needs_em32 = isinstance(method, PaperMethod) and feature_of(method.network) == "tfd"
         if array is not None:
@@ -126,9 +127,9 @@ class Localizer:
             sources.append(StillSource(number, *angles, place.confidence, place.active_s))
         return sources
 
-    def evidence(self) -> Evidence:
-        """What lies behind the newest frame, for a display."""
-        return gather(self._model, self._recent, self._tracker.sources, self._rotation)
+    def evidence(self, markers: bool = True) -> Evidence:
+        """What lies behind the newest frame, for a display. The finders' `markers` cost more than the frame did."""
+        return gather(self._model, self._recent, self._tracker.sources if markers else (), self._rotation)
 
     def _prepare(self, inputs: int) -> FrontEnd:
         name = self._array or (self._profile.preset if self._profile else None)

@@ -50,6 +50,13 @@ def test_block_sizes_change_nothing(talker, sizes):
     assert (frames, localizer.summary()) == localized(talker, 44100)
 
 
+def test_doing_without_the_summary_changes_no_frame(talker):
+    localizer = Localizer(sample_rate=44100, summary=False)
+    assert localizer.process(talker) == localized(talker, 44100)[0]
+    with pytest.raises(InputError, match="without summary=False"):
+        localizer.summary()
+
+
 def test_a_frame_does_not_depend_on_later_audio(talker):
     whole, start = localized(talker, 44100)[0], localized(talker[: 44100 * 3 // 5], 44100)[0]
     assert [frame.time for frame in whole] == pytest.approx(0.04 * np.arange(1, 31))

@@ -1,6 +1,7 @@
 """The monitor, in a real window under Xvfb."""
 
 import gc
+import json
 import os
 import shutil
 from dataclasses import replace
@@ -18,6 +19,7 @@ from screen import start_xvfb
 from signals import direction, error, measured_speech, plane_wave_speech
 
 import rtdoa
+from rtdoa.estimators.model import PAPER_FEATURES, shipped_folder
 from rtdoa.gui import theme
 from rtdoa.gui.controller import Controller
 from rtdoa.gui.feed import View
@@ -233,6 +235,17 @@ def test_keys_and_the_bar_pause_seek_and_set_the_speed(monitor, qtbot, tmp_path)
     app.until(lambda: app.window.transport.time.text() == "0:20.0 / 0:20.0")
     app.press(Qt.Key_Space)
     app.until(lambda: 0 < app.state.feed.view.frame.time < 15)
+
+
+def test_the_methods_on_offer_are_the_models(monitor, tmp_path):
+    model = tmp_path / "model"
+    model.mkdir()
+    shutil.copy(shipped_folder() / "cnns.onnx", model / "aed-s.onnx")
+    manifest = {"version": 1, "features": PAPER_FEATURES, "training": {"aed-s": {}}}
+    (model / "manifest.json").write_text(json.dumps(manifest))
+    app = monitor(path=recording(tmp_path), settings={"model": model, "method": "aed-s"})
+    assert error(app.hear(0.5).frame.sources[0], direction(45, 10)) < 10
+    assert (app.panel.method.count(), app.panel.method.currentText()) == (1, "aed-s")
 
 
 def test_settings_change_while_it_runs_and_bad_ones_change_nothing(monitor, tmp_path):

@@ -1,5 +1,6 @@
 """The `rtdoa` command. Each subcommand imports its heavy modules when it runs, so that help is instant."""
 
+import logging
 import os
 import sys
 from typing import Any
@@ -40,6 +41,10 @@ def main() -> None:
     # The matrices are small: more BLAS threads would only spin.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    if sys.stderr.isatty():
+        compiling = logging.getLogger("rtdoa.compiled")
+        compiling.setLevel(logging.INFO)
+        compiling.addHandler(logging.StreamHandler())
 
 
 main.add_command(calibrate)

@@ -27,7 +27,7 @@ def gather(model: Model, recent: Sequence[Selection], sources: Sequence[Track], 
     power = np.zeros(len(directions))
     found: dict[str, list[np.ndarray]] = {name: [] for name in FINDERS}
     if recent:
-        power = np.vecdot(harmonics @ np.sum([update.covariance().real for update in recent], 0), harmonics)
+        power = np.vecdot(harmonics @ np.sum([update.direct_sound for update in recent], 0), harmonics)
         mass = np.mean([update.weights.mean() for update in recent])
         power = ((power - power.min()) / (np.ptp(power) + 1e-20)) ** 2 * mass**2 / (mass**2 + _HALF_BRIGHT**2)
         shares = [update.shares([track.direction for track in sources]) for update in recent]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import expit
@@ -30,6 +31,11 @@ class Selection:
     by_kind: np.ndarray  # for speech and for any sound
     weights: np.ndarray
     masses: list[float]  # the mean weight of each kind
+
+    @cached_property
+    def direct_sound(self) -> np.ndarray:
+        """The covariance's real part, which a display needs for several updates running."""
+        return self.covariance().real
 
     def shares(self, directions: Sequence[np.ndarray]) -> np.ndarray:
         return self.snapshot.aperture.shares(self.snapshot.harmonics, np.array(directions).reshape(-1, 3))

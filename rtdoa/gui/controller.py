@@ -33,6 +33,7 @@ from rtdoa.live.streams import find_source, inputs_for
 from rtdoa.offline import localizer_for, replay
 from rtdoa.outputs.files import whole_file
 from rtdoa.results import Frame
+from rtdoa.settings import METHODS
 
 REMEMBERED = ("method", "vad")  # for every source
 Arguments = ParamSpec("Arguments")
@@ -159,7 +160,7 @@ class Controller(QObject):
         else:
             self._set(replace(state, settings=settings))
         self._given.pop(name, None)
-        if name in REMEMBERED:
+        if name in REMEMBERED and (name != "method" or value in METHODS):  # other methods need their --model
             self._memory.keep("localizer", self._memory.recall("localizer", {}) | {name: value})
         self._remember_mounting()
         self.succeeded.emit("command")
@@ -324,7 +325,7 @@ class Controller(QObject):
     def _all_frames(self, state: State) -> Iterator[Frame]:
         if isinstance(state.source, Recording):
             unset = dict.fromkeys(MOUNTING)  # what was cleared in the window must not come back from the sidecar
-            frames = replay(state.source, localizer_for(state.source, **unset | state.settings))
+            frames = replay(state.source, localizer_for(state.source, summary=False, **unset | state.settings))
         else:
             frames = state.spool.frames() if state.spool else iter(())
         for frame in frames:

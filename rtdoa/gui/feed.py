@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pyqtgraph as pg
 
+from rtdoa.features.stft import UPDATE_S
 from rtdoa.gui import theme
 from rtdoa.gui.projection import DiscSampler
 from rtdoa.live.session import Update
@@ -12,6 +13,7 @@ from rtdoa.localizer import Localizer
 from rtdoa.results import Frame
 
 HISTORY_S = 20
+MARKERS_EVERY = 3  # updates
 SILENCE_DB = -120.0
 HEAT_PALETTE = pg.ColorMap(None, theme.HEAT_COLOURS).getLookupTable(nPts=256, alpha=True)
 _POINT = np.dtype([("time", float), ("id", int), ("azimuth", float), ("elevation", float)])
@@ -56,11 +58,14 @@ class Feed:
 
     @classmethod
     def _with_evidence(cls, view: View, localizer: Localizer) -> View:
-        evidence = localizer.evidence()
+        active = sum(source.active for source in view.frame.sources)
+        markers = active != len(view.cnn) or round(view.frame.time / UPDATE_S) % MARKERS_EVERY == 0
+        evidence = localizer.evidence(markers)
         if cls._sampler is None or not np.array_equal(cls._sampler.directions, evidence.directions):
             cls._sampler = DiscSampler(evidence.directions)
         heat = cls._sampler.image(255 * np.clip(np.nan_to_num(evidence.power), 0, 1)).astype(np.uint8)
-        return replace(view, heat=HEAT_PALETTE.take(heat, 0), cnn=evidence.cnn, music=evidence.music)
+        view = replace(view, heat=HEAT_PALETTE.take(heat, 0))
+        return replace(view, cnn=evidence.cnn, music=evidence.music) if markers else view
 
 
 def _extended(points: np.ndarray, update: Update) -> np.ndarray:

@@ -88,7 +88,12 @@ class SettingsPanel(QFrame):
             form.addRow(_check_box(layer))
 
     def show_state(self, state: State) -> None:
-        self.method.setCurrentText(state.settings.get("method", METHODS[0]))
+        method = state.settings.get("method", METHODS[0])
+        methods = list(dict.fromkeys((*(state.session.methods if state.session else METHODS), method)))
+        if methods != [self.method.itemText(row) for row in range(self.method.count())]:
+            self.method.clear()
+            self.method.addItems(methods)
+        self.method.setCurrentText(method)
         for name, choice in self.files.items():
             choice.show_value(state.settings.get(name))
         for name, edit in self.texts.items():

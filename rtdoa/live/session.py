@@ -91,6 +91,10 @@ class Session:
         """Audio that was not localized, because it was skipped or never arrived."""
         return self.skipped_s + self.stream.lost_s
 
+    @property
+    def methods(self) -> tuple[str, ...]:
+        return self._stage.localizer.methods
+
     def configure(self, settings: dict[str, Any]) -> None:
         """Goes on with other settings. If they are refused, nothing changes."""
         self._stage = self._new_stage(settings)
