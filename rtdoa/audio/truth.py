@@ -16,7 +16,7 @@ from rtdoa.sphere.directions import from_azimuth_elevation, to_azimuth_elevation
 from rtdoa.tables import Table
 
 VERSION = 1
-STEP_S = 0.02  # between the ticks of a truth that does not bring its own
+TICK_S = 0.02  # between the times of a simulated truth, and of a table that is too sparse to give its own
 DENSE_S = 0.1  # rows at least this close are the ticks themselves
 MOST_SOURCE_TICKS = 20_000_000
 
@@ -66,7 +66,7 @@ def read_truth(path: Path, recording: Recording) -> Truth:
         return _from_stretches(table, azimuths, elevations, recording.duration)
     if unknown := table.headings.keys() - {"azimuth", "elevation", "source", "file", "distance", ""}:
         raise InputError(f"{path} has the column {min(unknown)!r}, but neither time nor start and end. Rename it.")
-    _check_count(path, len(azimuths), recording.duration / STEP_S)
+    _check_count(path, len(azimuths), recording.duration / TICK_S)
     return fixed_truth(azimuths, elevations, recording.duration)
 
 
@@ -141,7 +141,7 @@ def _from_stretches(table: Table, azimuths: np.ndarray, elevations: np.ndarray, 
 
 
 def _ticks(end: float, start: float = 0.0) -> np.ndarray:
-    return STEP_S * np.arange(max(math.ceil(start / STEP_S - 1e-6), 1), math.floor(end / STEP_S + 1e-6) + 1)
+    return TICK_S * np.arange(max(math.ceil(start / TICK_S - 1e-6), 1), math.floor(end / TICK_S + 1e-6) + 1)
 
 
 def _nowhere(table: Table, sources: np.ndarray, ticks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -152,5 +152,5 @@ def _nowhere(table: Table, sources: np.ndarray, ticks: np.ndarray) -> tuple[np.n
 
 def _check_count(path: Path, sources: int, ticks: float) -> None:
     if sources * ticks > MOST_SOURCE_TICKS:
-        hours = MOST_SOURCE_TICKS * STEP_S / 3600
+        hours = MOST_SOURCE_TICKS * TICK_S / 3600
         raise InputError(f"{path}: its {sources} sources add up to more than {hours:.0f} hours. Split the recording.")

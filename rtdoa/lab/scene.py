@@ -5,11 +5,12 @@ from pathlib import Path
 import numpy as np
 
 from rtdoa.audio.files import Recording
+from rtdoa.audio.truth import TICK_S
 from rtdoa.documents import Section
 from rtdoa.geometry import load_array
 from rtdoa.lab.acoustics import Room
 from rtdoa.lab.simulate import Course, Emitter, Scene
-from rtdoa.lab.sounds import SOUNDS, TICK_S, read_clip
+from rtdoa.lab.sounds import SOUNDS, read_clip
 from rtdoa.settings import PRESETS
 from rtdoa.sphere.directions import from_azimuth_elevation
 

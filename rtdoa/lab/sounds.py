@@ -7,9 +7,9 @@ import numpy as np
 from scipy import fft, ndimage, signal
 
 from rtdoa.audio.files import Recording
+from rtdoa.audio.truth import TICK_S
 from rtdoa.errors import InputError
 
-TICK_S = 0.02  # between rows of ground truth
 CLIP_SUFFIXES = (".flac", ".wav", ".ogg", ".mp3", ".aiff")
 
 

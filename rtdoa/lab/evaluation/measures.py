@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
 
-from rtdoa.audio.truth import STEP_S, Truth
+from rtdoa.audio.truth import TICK_S, Truth
 from rtdoa.outputs.tracks import Tracks
 from rtdoa.sphere.directions import angle_between, from_azimuth_elevation, to_azimuth_elevation, wrap_azimuth
 
@@ -135,7 +135,7 @@ def _add_ungated(tally: Tally, angle: str, signed: np.ndarray) -> None:
 
 def _add_periods(tally: Tally, times: np.ndarray, active: np.ndarray, ids: np.ndarray, errors: np.ndarray) -> None:
     """One source's measures over its periods of activity. `errors` are (angles, ticks), within the gate."""
-    step = (times[-1] - times[0]) / (len(times) - 1) if len(times) > 1 else STEP_S
+    step = (times[-1] - times[0]) / (len(times) - 1) if len(times) > 1 else TICK_S
     breaks = 0
     for first, end in np.flatnonzero(np.diff(np.r_[0, active, 0])).reshape(-1, 2):
         found = ids[first:end] > 0
