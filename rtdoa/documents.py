@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rtdoa.errors import InputError
-from rtdoa.tables import read_text
+from rtdoa.tables import read_text, too_new
 
 
 class Section:
@@ -37,7 +37,7 @@ class Section:
         # A newer version may have keys that are not known here, so it is looked at first.
         version = cls(values, str(path), map(str.lower, values)).number("version", 1, 9999, 1)
         if version > newest_version:
-            raise InputError(f"{path} is in format version {version:g}, from a newer rtdoa. Upgrade rtdoa.")
+            raise too_new(path, version)
         return cls(values, str(path), ["version", *keys])
 
     def __contains__(self, key: str) -> bool:

@@ -9,7 +9,7 @@ from rtdoa.errors import InputError
 from rtdoa.settings import MOST_CAPSULES
 from rtdoa.sphere.arrays import Sphere, supported_order
 from rtdoa.sphere.directions import from_azimuth_colatitude, from_azimuth_elevation
-from rtdoa.tables import Table, read_table
+from rtdoa.tables import ANGLE_ALIASES, DEGREES, Table, read_table
 
 RADII = (0.005, 0.15)  # metres
 _METRES = {
@@ -17,14 +17,11 @@ _METRES = {
     for short, prefix, factor in (("m", "", 1.0), ("cm", "centi", 0.01), ("mm", "milli", 0.001))
     for name in (short, f"{prefix}metres", f"{prefix}meters")
 }
-_DEGREES = dict.fromkeys(("deg", "degree", "degrees"), 1.0) | dict.fromkeys(("rad", "radian", "radians"), 180 / np.pi)
 _OPEN = re.compile(r"\bopen[- ](sphere|array)|\bbaffle\W+open\b", re.IGNORECASE)
 _NO_CARDIOIDS = (
     "For cardioid capsules, convert the audio to Ambisonics with the maker's software and use --array ambix."
 )
-_ALIASES = {
-    "azimuth": ("az", "azi", "azim"),
-    "elevation": ("el", "ele", "elev"),
+_ALIASES = ANGLE_ALIASES | {
     "colatitude": ("colat", "inclination", "zenith"),
     "radius": ("r",),
     "channel": ("ch", "capsule", "mic", "microphone"),
@@ -92,9 +89,9 @@ def _from_table(path: Path) -> tuple[np.ndarray, bool]:
 
 
 def _degrees(table: Table, column: str) -> np.ndarray:
-    values = table.numbers(column, _DEGREES)
+    values = table.numbers(column, DEGREES)
     widest = np.abs(values).max()
-    if 0 < widest < 6.3 and not table.unit(column, _DEGREES):
+    if 0 < widest < 6.3 and not table.unit(column, DEGREES):
         raise InputError(f"{table.path}: {column} looks like radians. If it is, head the column {column} (rad).")
     if widest > 361:
         raise InputError(f"{table.path}: {column} reaches {widest:.0f} degrees. Check the values and their unit.")

@@ -13,6 +13,9 @@ import numpy as np
 
 from rtdoa.errors import InputError
 
+DEGREES = dict.fromkeys(("deg", "degree", "degrees"), 1.0) | dict.fromkeys(("rad", "radian", "radians"), 180 / np.pi)
+ANGLE_ALIASES = {"azimuth": ("az", "azi", "azim"), "elevation": ("el", "ele", "elev")}
+
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _HEADER_WITHIN_LINES = 50
 _COMMENT = re.compile(r"```|#(?![A-Z/0]+[!?]$|N/?[AVD]$|#+$)")  # but #DIV/0! and its like are a spreadsheet's errors
@@ -39,7 +42,7 @@ class Table:
     def check_version(self, format_name: str, newest: int) -> None:
         stated = re.search(rf"{format_name} (\d+)", self.title)
         if stated and int(stated[1]) > newest:
-            raise InputError(f"{self.path} is in format version {stated[1]}, from a newer rtdoa. Upgrade rtdoa.")
+            raise too_new(self.path, float(stated[1]))
 
     def _number(self, line: int, column: str, cell: str, units: Mapping[str, float], factor: float) -> float:
         text = cell.lower().replace(",", ".").replace("\N{MINUS SIGN}", "-").rstrip("\N{DEGREE SIGN}")
@@ -53,6 +56,10 @@ class Table:
         if not math.isfinite(value):
             raise InputError(f"{self.path}, line {line}: {column} is {cell!r}, which is not a number.")
         return value
+
+
+def too_new(path: Path, version: float) -> InputError:
+    return InputError(f"{path} is in format version {version:g}, from a newer rtdoa. Upgrade rtdoa.")
 
 
 def read_text(path: Path, most_megabytes: float = math.inf) -> str:

@@ -13,25 +13,22 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from rtdoa.errors import InputError
-from rtdoa.tables import Table, read_table
+from rtdoa.tables import ANGLE_ALIASES, DEGREES, Table, read_table
 
 Row = TypeVar("Row")
 Content = TypeVar("Content")
 
 MOST_MEGABYTES = 200  # about ten hours of simulated truth for four sources
 
-_ALIASES = {
+_ALIASES = ANGLE_ALIASES | {
     "time": ("t", "seconds", "timestamp"),
     "start": ("onset", "begin"),
     "end": ("offset", "stop"),
-    "azimuth": ("az", "azi", "azim"),
-    "elevation": ("el", "ele", "elev"),
     "source": ("id", "track", "talker", "speaker"),
     "active": ("activity", "vad"),
     "file": ("filename", "recording"),
 }
 _SECONDS = {"s": 1, "sec": 1, "ms": 1e-3, "msec": 1e-3, "milliseconds": 1e-3, "min": 60, "minutes": 60}
-_DEGREES = {"deg": 1, "degrees": 1} | dict.fromkeys(("rad", "radian", "radians"), 180 / np.pi)
 _FLAGS = {"1": True, "true": True, "yes": True, "y": True, "0": False, "false": False, "no": False, "n": False}
 _MISSING = ("", "nan", "na", "n/a", "null", "none")
 
@@ -105,7 +102,7 @@ def seconds(table: Table, column: str) -> np.ndarray:
 
 
 def degrees(table: Table, column: str) -> np.ndarray:
-    values = table.numbers(column, _DEGREES)
+    values = table.numbers(column, DEGREES)
     limit, remedy = (90, "degrees up from the horizon") if column == "elevation" else (360, "degrees")
     if (beyond := np.abs(values) > limit + 1e-2).any():
         line = table.rows[beyond.argmax()][0]

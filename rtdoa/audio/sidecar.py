@@ -14,7 +14,7 @@ from rtdoa.audio.files import BLOCK_S, Recording
 from rtdoa.errors import InputError
 from rtdoa.outputs.files import whole_file
 from rtdoa.settings import PRESETS
-from rtdoa.tables import read_text
+from rtdoa.tables import read_text, too_new
 
 VERSION = 1
 _SETTINGS = ("array", "channels", "calibration", "orientation", "method", "model", "vad", "max_sources", "hold", "band")
@@ -52,7 +52,7 @@ def read_sidecar(recording: Path) -> Sidecar | None:
             return Sidecar(fields["start_utc"], fields["device"], settings, gaps)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is damaged ({error}). Repair it, or remove it to use the audio alone.") from error
-    raise InputError(f"{path} is in format version {version:g}, from a newer rtdoa. Upgrade rtdoa.")
+    raise too_new(path, version)
 
 
 def keep_settings(recording: Path, settings: dict[str, Any]) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from rtdoa.outputs import text
 from rtdoa.outputs.destinations import short_names
 from rtdoa.outputs.tracks import Tracks
 from rtdoa.sphere.directions import wrap_azimuth
-from rtdoa.tables import read_text
+from rtdoa.tables import read_text, too_new
 
 _ENDINGS = (".jsonl", ".csv")
 _MAY_LACK = ("elevation", *locata.CALENDAR[:5])  # columns of a submission
@@ -163,4 +163,4 @@ def _empty_frames(times: np.ndarray) -> np.ndarray:
 
 def _check_version(path: Path, version: float) -> None:
     if version > text.VERSION:
-        raise InputError(f"{path} is in format version {version:g}, from a newer rtdoa. Upgrade rtdoa.")
+        raise too_new(path, version)
