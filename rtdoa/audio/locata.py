@@ -106,7 +106,7 @@ def check_capsules(folder: Path) -> list[str]:
 
 
 def source_names(folder: Path) -> list[str]:
-    """None in a release without ground truth."""
+    """Empty in a release without ground truth."""
     return sorted(path.stem.removeprefix("position_source_") for path in folder.glob("position_source_*.txt"))
 
 

@@ -37,7 +37,7 @@ class SoundFile:
         if payload and payload.stated_samples not in (None, self.samples):
             stated, found = (f"{(count or 0) / rate:.2f} s" for count in (payload.stated_samples, self.samples))
             self.notices.append(
-                f"The header of {path.name} says {stated}, but the file holds {found}. That is all read."
+                f"The header of {path.name} says {stated}, but the file holds {found}. All of that is read."
             )
 
     def read(self, first: int, counts: Iterable[int]) -> Generator[np.ndarray, None, None]:

@@ -39,10 +39,10 @@ def draw(title: str, tracks: Tracks, truth: Truth | None) -> Figure:
     panels = (azimuth_axes, tracks.azimuth, "Azimuth", 180), (elevation_axes, tracks.elevation, "Elevation", 90)
     for index, (axes, angles, name, limit) in enumerate(panels):
         if truth and true_angles:
-            _truth_lines(axes, np.broadcast_to(truth.times, truth.active.shape), true_angles[index], truth)
+            _truth_lines(axes, true_angles[index], truth)
         _estimates(axes, tracks, angles)
         axes.set(ylabel=f"{name} (\N{DEGREE SIGN})", ylim=(-limit - 6, limit + 6))
-        axes.set_yticks(range(-limit, limit + 1, limit // 2 if limit == 90 else 90))
+        axes.set_yticks(range(-limit, limit + 1, limit // 2))
         axes.grid(color="#eeeeee")
         axes.set_axisbelow(True)
     times = np.r_[tracks.times, truth.times if truth else []]
@@ -60,14 +60,13 @@ def draw(title: str, tracks: Tracks, truth: Truth | None) -> Figure:
     return figure
 
 
-def _truth_lines(axes: Axes, times: np.ndarray, angles: np.ndarray, truth: Truth) -> None:
+def _truth_lines(axes: Axes, angles: np.ndarray, truth: Truth) -> None:
     step = max(angles.size // _MOST_POINTS, 1)
-    for own_times, own, active in zip(times[:, ::step], angles[:, ::step], truth.active[:, ::step], strict=True):
+    times = truth.times[::step]
+    for own, active in zip(angles[:, ::step], truth.active[:, ::step], strict=True):
         joined = np.where(np.abs(np.diff(own, prepend=own[:1])) > 90, np.nan, own)  # no line across the wrap
-        axes.plot(own_times, joined, color=_SILENT_TRUTH, linewidth=1.5, zorder=1)
-        axes.plot(
-            own_times, np.where(active, joined, np.nan), color=_TRUTH, linewidth=7, solid_capstyle="butt", zorder=1
-        )
+        axes.plot(times, joined, color=_SILENT_TRUTH, linewidth=1.5, zorder=1)
+        axes.plot(times, np.where(active, joined, np.nan), color=_TRUTH, linewidth=7, solid_capstyle="butt", zorder=1)
 
 
 def _estimates(axes: Axes, tracks: Tracks, angles: np.ndarray) -> None:

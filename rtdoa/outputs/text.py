@@ -96,7 +96,7 @@ class Csv:
 class Dcase:
     """DCASE's SELD rows for one recording. Each 100 ms frame takes the last update that ends within it."""
 
-    _UPDATE_S = 0.04
+    _UPDATE_S = 0.04  # the STFT's; importing it would load scipy with every command
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream

@@ -15,7 +15,10 @@ from rtdoa.sphere.directions import (
     to_azimuth_elevation,
 )
 
-NARROWEST, MOST_MISMATCH, STEEPEST, MOST_TILT = 30, 15, 70, 45  # degrees
+NARROWEST = 30  # degrees between two stated directions
+MOST_MISMATCH = 15  # between that angle and the one that is heard
+STEEPEST = 70  # elevation of a single stated direction
+MOST_TILT = 45  # between that elevation and the one that is heard
 
 
 def stated_directions(texts: Sequence[str], is_typed: bool) -> list[np.ndarray]:
