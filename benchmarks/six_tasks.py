@@ -16,10 +16,11 @@ import click
 import numpy as np
 from corpus import CENTRE, RATE, Talker, circling, turned, write_recording
 
+from rtdoa.audio.truth import TICK_S
 from rtdoa.geometry import load_array
 from rtdoa.lab.acoustics import Room
 from rtdoa.lab.simulate import Course, Emitter, Scene, render
-from rtdoa.lab.sounds import TICK_S, activity, read_clip
+from rtdoa.lab.sounds import activity, read_clip
 
 SECONDS = 8
 ROOM = Room((7.1, 6.0, 3.0), 0.55)  # about as reverberant as the corpus's laboratory

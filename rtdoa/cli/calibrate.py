@@ -11,7 +11,6 @@ from rtdoa.outputs.files import whole_file
 from rtdoa.settings import PRESETS, parse_channels, parse_orientation
 
 LISTEN_S = 30
-_PICTURES = (".png", ".svg", ".pdf")
 
 
 @click.command()
@@ -91,8 +90,10 @@ def calibrate(
 
 
 def _check_outputs(output: Path, plot: Path | None, record: Path | None, overwrite: bool) -> None:
-    if plot and plot.suffix.lower() not in _PICTURES:
-        raise InputError(f"Cannot draw {plot}. End its name with one of {', '.join(_PICTURES)}.")
+    from rtdoa.outputs.destinations import PICTURE_ENDINGS
+
+    if plot and plot.suffix.lower() not in PICTURE_ENDINGS:
+        raise InputError(f"Cannot draw {plot}. End its name with one of {', '.join(PICTURE_ENDINGS)}.")
     named = [path.resolve() for path in (output, plot, record) if path]
     if len(set(named)) < len(named):
         raise InputError("--output, --plot and --record name the same file. Give each its own.")

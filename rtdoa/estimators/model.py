@@ -14,7 +14,7 @@ from rtdoa.estimators import classes
 from rtdoa.features import aperture, paper, stft
 from rtdoa.settings import PAPER_NETWORKS
 from rtdoa.sphere.arrays import HIGHEST_ORDER
-from rtdoa.tables import read_text
+from rtdoa.tables import read_text, too_new
 
 MANIFEST = "manifest.json"
 VERSION = 1
@@ -56,7 +56,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     except (json.JSONDecodeError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged. Restore it, or train again.") from error
     if newer:
-        raise InputError(f"{path} is in format version {manifest['version']}, from a newer rtdoa. Upgrade rtdoa.")
+        raise too_new(path, manifest["version"])
     if features not in (FEATURES, PAPER_FEATURES):
         raise InputError(f"{path} lists other feature settings than rtdoa computes. Restore it, or train again.")
     return manifest

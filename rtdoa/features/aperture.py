@@ -33,6 +33,11 @@ def usable_band(array: Array, band: tuple[float, float] = BAND) -> tuple[float, 
     return max(band[0], BAND[0]), min(band[1], BAND[1], aliasing_frequency(array, margin=4))
 
 
+def recorded_band(array: Array, sample_rate: float) -> tuple[float, float]:
+    """The usable band, short of where a converter's filter cuts in."""
+    return usable_band(array, (0, 0.485 * sample_rate))
+
+
 @dataclass(frozen=True, eq=False)
 class Look:
     """Beams towards one direction: for each loading, the beam itself and its slopes along the two tangents."""

@@ -179,7 +179,7 @@ def _dwelling(samples: np.ndarray) -> np.ndarray:
         top[c], bottom[c] = top[c] - margin, bottom[c] + margin
     for row in samples:
         for c in range(len(row)):
-            count[c] += (row[c] >= top[c]) | (row[c] <= bottom[c])
+            count[c] += (row[c] > top[c]) | (row[c] < bottom[c])  # never so on a silent channel
     return count / len(samples)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rtdoa.errors import InputError
-from rtdoa.features.aperture import FEWEST_BINS, aperture_of, usable_band
+from rtdoa.features.aperture import FEWEST_BINS, aperture_of, recorded_band
 from rtdoa.features.cues import Analyser, Snapshot
 from rtdoa.features.health import health_of
 from rtdoa.features.stft import Stft, Update
@@ -35,7 +35,7 @@ class FrontEnd:
         self._array, self._sample_rate, self._inputs = array, sample_rate, inputs
         in_order = inputs == tuple(range(inputs[0], inputs[0] + len(inputs)))
         self._columns = slice(inputs[0] - 1, inputs[-1]) if in_order else np.array(inputs) - 1
-        self._band = usable_band(array, (0, 0.485 * sample_rate))
+        self._band = recorded_band(array, sample_rate)
         self._stft = Stft(sample_rate, array.channels, self._band)
         frequencies = self._stft.frequencies
         # The capsules are judged on the whole band, whichever part of it is used for directions.

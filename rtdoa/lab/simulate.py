@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import signal
 
-from rtdoa.audio.truth import Truth
+from rtdoa.audio.truth import TICK_S, Truth
 from rtdoa.lab import acoustics
-from rtdoa.lab.sounds import TICK_S, activity
+from rtdoa.lab.sounds import activity
 from rtdoa.sphere.arrays import Array
 from rtdoa.sphere.directions import rotation_from_yaw_pitch_roll, unit
 

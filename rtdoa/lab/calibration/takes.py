@@ -13,7 +13,7 @@ from rtdoa.audio.recorder import Recorder
 from rtdoa.audio.sidecar import captured_blocks, recorded_settings
 from rtdoa.audio.stream import Notice, Notify
 from rtdoa.errors import InputError
-from rtdoa.features.aperture import usable_band
+from rtdoa.features.aperture import recorded_band
 from rtdoa.features.front_end import LOUDEST
 from rtdoa.features.stft import Stft
 from rtdoa.geometry import choose_array
@@ -60,7 +60,7 @@ class Takes:
 
     def _new_stft(self) -> Stft:
         rate = self.recordings[0].sample_rate
-        return Stft(rate, self.array.channels, usable_band(self.array, (0, 0.485 * rate)))
+        return Stft(rate, self.array.channels, recorded_band(self.array, rate))
 
 
 def capture(request: Request, path: Path, prompt: str, notify: Notify) -> None:

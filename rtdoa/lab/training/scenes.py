@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from scipy import fft, signal
 
+from rtdoa.audio.truth import TICK_S
 from rtdoa.features.aperture import BAND, GAIN_LIMIT_DB, Aperture, aperture_of, usable_band
 from rtdoa.features.cues import Analyser, Snapshot
 from rtdoa.features.stft import UPDATE_S, Stft
@@ -89,7 +90,7 @@ def random_take(
         ]
 
     missing = rng.integers(1, 15) * array.channels // 32 if isinstance(array, Sphere) and rng.random() < 0.2 else 0
-    skipped = round(lead / sounds.TICK_S)
+    skipped = round(lead / TICK_S)
     active = truth.active[:, skipped::2] | truth.active[:, skipped + 1 :: 2]
     mirrors = [
         np.where(np.arange(3) == axis, 2 * wall * size - place, place)
