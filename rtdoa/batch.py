@@ -29,7 +29,7 @@ def in_order(
 ) -> Iterator[Iterable[Iterator[Event]]]:
     """For each item, what the generator `work` yields and raises. Workers write it to disk, so memory stays flat.
 
-    A fork spares each worker a second of imports. It suits work that needs neither torch nor a progress bar.
+    A fork spares each worker a second of imports. It is unsafe if the worker runs torch or draws a progress bar.
     """
     jobs = min(jobs, len(items), _MOST_ON_WINDOWS if sys.platform == "win32" else jobs)
     if jobs <= 1:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from functools import cache
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
@@ -23,9 +24,9 @@ def compiled(*arguments: str) -> Callable[[Loop], Loop]:
     def decorate(loop: Loop) -> Loop:
         try:
             ready = numba.njit(types, cache=True, **_OPTIONS)(loop)
-        except RuntimeError:  # no folder can be written to
+        except (RuntimeError, OSError, EOFError, UnpicklingError):  # the cache cannot be written, or is damaged
             ready = numba.njit(types, **_OPTIONS)(loop)
-        if not ready.stats.cache_hits:
+        if hasattr(ready, "stats") and not ready.stats.cache_hits:
             _announce()
         return cast(Loop, ready)
 
@@ -34,7 +35,7 @@ def compiled(*arguments: str) -> Callable[[Loop], Loop]:
 
 @cache
 def _announce() -> None:
-    logging.getLogger(__name__).info("Compiling for this computer. Only the first run waits for it.")
+    logging.getLogger(__name__).info("Compiling for this computer. The result is kept for later runs if it can be.")
 
 
 def _type(name: str, dimensions: str = "") -> Any:

@@ -24,6 +24,7 @@ from rtdoa.estimators.selection import Selection
 from rtdoa.estimators.summary import Summary
 from rtdoa.features.aperture import BAND
 from rtdoa.features.front_end import FrontEnd, Hearing
+from rtdoa.features.paper import BAND as PAPER_BAND
 from rtdoa.geometry import choose_array, load_array
 from rtdoa.profile import read_profile
 from rtdoa.results import Fault, Frame, Source, StillSource
@@ -71,6 +72,8 @@ class Localizer:
         self.capsule_inputs: tuple[int, ...] = ()  # the inputs that are capsules, counted from 1
         self._array, self._channels = array, None if channels is None else settings.parse_channels(channels)
         self._band = BAND if band is None else settings.parse_band(band)
+        if isinstance(method, PaperMethod) and not self._band[0] <= PAPER_BAND[0] < PAPER_BAND[1] <= self._band[1]:
+            raise InputError("The paper's networks need all of {:g}-{:g} Hz. Leave --band out.".format(*PAPER_BAND))
         self._profile = None if calibration is None else read_profile(Path(calibration))
         mounting = self._profile.orientation if self._profile else None
         angles = mounting if orientation is None else settings.parse_orientation(orientation)

@@ -130,8 +130,8 @@ def test_table_5_is_in_the_frame_of_the_turned_array(finished):
 def test_a_resumed_study_gives_the_same_tables(finished, tmp_path):
     for kept in ("checkpoints", "networks"):
         shutil.copytree(finished / kept, tmp_path / kept)
-    for lost in ("checkpoints/tests-0-8.npz", "networks/checkpoints/shd.pt", "networks/shd.onnx"):
-        (tmp_path / lost).unlink()
+    for lost in ("checkpoints/tests-*.npz", "networks/checkpoints/shd.pt", "networks/shd.onnx"):
+        next(tmp_path.glob(lost)).unlink()
     command("study", "sphere", "--quick", "--output", tmp_path)
     assert table(tmp_path / "angle-and-time.csv") == table(finished / "angle-and-time.csv")
 
@@ -141,7 +141,12 @@ def test_wrong_input_is_refused_before_any_work(finished, tmp_path):
     assert "both training and test speech" in refusal(*study, "--train-speech", SPEECH, "--test-speech", SPEECH)
     assert "or neither" in refusal(*study, "--train-speech", SPEECH)
     assert "no Eigenmike recording of LOCATA's task 1" in refusal(*study, "--locata", SPEECH)
-    assert not any(tmp_path.iterdir())
+    soundfile.write(tmp_path / "silent.wav", np.zeros(16000), 16000)
+    assert "silent.wav is silent" in refusal(*study, "--train-speech", SPEECH, "--test-speech", tmp_path)
+    assert not (tmp_path / "new").exists()
+    soundfile.write(tmp_path / "silent.wav", NOISE / 10, 16000)
+    other_speech = ("--train-speech", tmp_path, "--test-speech", SPEECH, "--output", finished)
+    assert "was started with speech" in refusal("study", "sphere", "--quick", *other_speech)
     assert "was started with seed 0" in refusal("study", "sphere", "--quick", "--seed", 1, "--output", finished)
 
 
@@ -177,5 +182,7 @@ def test_a_network_that_is_trained_alone_finds_a_talker(tmp_path, monkeypatch):
 def test_a_network_that_is_not_there_or_does_not_fit_is_refused(finished):
     with pytest.raises(InputError, match="rtdoa train SPEECH --network shd"):
         Localizer(method="shd")
+    with pytest.raises(InputError, match="need all of 500-3875 Hz"):
+        Localizer(model=finished / "networks", method="foa", band="5000-6000")
     with pytest.raises(InputError, match="only the em32's capsules"):
         Localizer("em64", inputs=64, model=finished / "networks", method="tfd")

@@ -12,7 +12,7 @@ from rtdoa.audio.folders import capsule_files, find_recordings
 from rtdoa.audio.sound_file import SoundFile
 from rtdoa.errors import InputError
 
-BLOCK_S = 0.4
+BLOCK_S = 0.4  # as much as the localizer takes through its stages at once
 
 
 class Recording:

@@ -1,6 +1,5 @@
 """What `locate` and `evaluate` share: finding the recordings, progress, warnings, and going on after a bad one."""
 
-import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -9,16 +8,14 @@ from typing import Any
 
 import click
 
-from rtdoa.cli.options import warn
+from rtdoa.cli.options import JOBS, terminating_cleanly, warn
 from rtdoa.errors import InputError, RtdoaError
 from rtdoa.results import Fault, Frame
-
-MOST_JOBS = 256
 
 _OPTIONS = [
     click.option("--start", type=float, default=0.0, metavar="S", help="Begin at this second of each recording."),
     click.option("--end", type=float, metavar="S", help="Stop at this second."),
-    click.option("--jobs", type=click.IntRange(1, MOST_JOBS), default=1, metavar="N", help="Recordings at a time."),
+    click.option("--jobs", type=JOBS, default=1, metavar="N", help="Recordings at a time."),
 ]
 
 
@@ -69,17 +66,16 @@ class Batch:
 
     @contextmanager
     def progress(self, steps: int, wanted: bool = True) -> Iterator[None]:
-        """Shows a bar on a terminal. A request to terminate cleans up as Ctrl-C does."""
-        earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        """Shows a bar on a terminal."""
         if wanted and sys.stderr.isatty():
             from tqdm import tqdm
 
             layout = "{percentage:3.0f}%|{bar}| {desc} [{elapsed}, {remaining} left]"
             self._bar = tqdm(total=steps, desc=f"0/{steps}", bar_format=layout, leave=False, smoothing=0, miniters=0)
         try:
-            yield
+            with terminating_cleanly():
+                yield
         finally:
-            signal.signal(signal.SIGTERM, earlier)
             if self._bar is not None:
                 self._bar.close()
                 self._bar = None

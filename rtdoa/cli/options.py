@@ -1,7 +1,9 @@
 """Options that several commands share."""
 
 import functools
-from collections.abc import Callable
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,7 @@ from rtdoa import settings
 from rtdoa.errors import RtdoaError
 
 PATH = click.Path(path_type=Path)
+JOBS = click.IntRange(1, 256)
 
 _LOCALIZER_OPTIONS: dict[str, dict[str, Any]] = {
     "array": {"metavar": "NAME", "help": f"{', '.join(settings.PRESETS)} or a geometry file.  [32 channels: em32]"},
@@ -52,6 +55,16 @@ def localizer_options(command: Callable[..., None]) -> Callable[..., None]:
 def require_torch() -> None:
     if not (find_spec("torch") and find_spec("onnx")):
         raise RtdoaError('Training needs torch and onnx. In the source folder, run: pip install ".[train]"')
+
+
+@contextmanager
+def terminating_cleanly() -> Iterator[None]:
+    """A request to terminate cleans up as Ctrl-C does, and so leaves no worker and no unfinished file."""
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
 
 
 def warn(message: str) -> None:

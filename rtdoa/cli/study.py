@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from rtdoa.cli.options import PATH
+from rtdoa.cli.options import JOBS, PATH, terminating_cleanly
 from rtdoa.cli.study_line import line
 from rtdoa.cli.study_sphere import sphere
 from rtdoa.errors import InputError
@@ -12,6 +12,7 @@ from rtdoa.outputs.files import whole_file
 @click.group()
 def study() -> None:
     """Measure accuracy, or reproduce a paper, in seeded simulations."""
+    click.get_current_context().with_resource(terminating_cleanly())
 
 
 @study.command()
@@ -25,7 +26,7 @@ def study() -> None:
 )
 @click.option("--model", type=PATH, metavar="DIR", help="Networks from `rtdoa train` in place of the shipped ones.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
-@click.option("--jobs", type=click.IntRange(1, 256), default=1, show_default=True)
+@click.option("--jobs", type=JOBS, default=1, show_default=True)
 @click.option("--quick", is_flag=True, help="A few scenes of each kind: about a minute, not fifteen.")
 def accuracy(
     speech: Path,

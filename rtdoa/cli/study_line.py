@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from rtdoa.cli.options import PATH, require_torch
+from rtdoa.cli.options import JOBS, PATH, require_torch
 from rtdoa.lab.studies.line.size import QUICK, Size
 
 
@@ -16,7 +16,7 @@ def _size_option(field: str, kind: click.ParamType, text: str) -> Callable[[Any]
 @click.command()
 @click.option("--output", type=PATH, required=True, help="The folder for the results. The same command resumes in it.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
-@click.option("--jobs", type=click.IntRange(1, 256), default=1, show_default=True)
+@click.option("--jobs", type=JOBS, default=1, show_default=True)
 @click.option("--quick", is_flag=True, help="Tiny sizes, to try the command: half a minute, not an hour.")
 @_size_option("snr_step", click.Choice([1, 2, 5, 10]), "Decibels between SNRs. The paper's is 1.")
 @_size_option("samples", click.IntRange(100, 1_000_000), "For each network, of which a fifth validates it.")

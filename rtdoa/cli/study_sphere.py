@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from rtdoa.cli.options import PATH, require_torch, warn
+from rtdoa.cli.options import JOBS, PATH, require_torch, warn
 from rtdoa.errors import InputError
 
 TESTS = 2100
@@ -17,11 +17,15 @@ QUICK = {"clips": 60, "steps": 25, "tests": 8}
     "--test-speech", type=PATH, metavar="DIR", help="Dry clips of other speakers.  [default: its other voice]"
 )
 @click.option("--locata", type=PATH, metavar="DIR", help="The LOCATA corpus, for table 5.")
-@click.option("--clips", type=click.IntRange(1, 500_000), help="Rendered for training. The paper's size is 52000.")
+@click.option(
+    "--clips",
+    type=click.IntRange(1, 500_000),
+    help="Rendered for training, each for 36 azimuths. 52000 match the paper.",
+)
 @click.option("--steps", type=click.IntRange(1, 10**7), help="Of 64 examples, for each network.")
 @click.option("--tests", type=click.IntRange(8, 10**6), help="Test clips. The paper's size is 111300.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
-@click.option("--jobs", type=click.IntRange(1, 256), default=1, show_default=True)
+@click.option("--jobs", type=JOBS, default=1, show_default=True)
 @click.option("--quick", is_flag=True, help="Only try every step: under a minute, not two hours.")
 def sphere(
     output: Path,

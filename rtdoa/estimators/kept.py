@@ -22,7 +22,7 @@ class Kept:
         self._rest = replace(selection, snapshot=replace(snapshot, **emptied))
 
     def restored(self) -> Selection:
-        """But for the selector's cues."""
+        """The selection, without the cues that only the selector reads."""
         arrays: dict[str, Any] = {
             name: np.left_shift(halves, 16, dtype="u4").view("c8") for name, halves in self._halves.items()
         }

@@ -33,7 +33,7 @@ def beam_cues(snapshot: Snapshot, looks: Sequence[Look]) -> tuple[np.ndarray, np
 
 
 @compiled("c8 3", "c8 2", "c8 2")
-def steer(modes: np.ndarray, weights: np.ndarray, beam: np.ndarray) -> None:
+def _steer(modes: np.ndarray, weights: np.ndarray, beam: np.ndarray) -> None:
     """Fills `beam` (frames, bins) from modes (modes, frames, bins) and one of a look's weights (modes, bins)."""
     # Products of the interleaved parts, straight and crossed, vectorise three times better than complex ones.
     frames, bins = beam.shape
@@ -66,10 +66,10 @@ def _examine(
     beam, slopes = np.empty((2 * frames, bins), np.complex64), np.empty((2, frames, bins), np.complex64)
     heard = np.empty((2 * frames, bins), np.float32)
     for loading in range(len(weights)):
-        steer(earlier, weights[loading, 0], beam[:frames])
-        steer(modes, weights[loading, 0], beam[frames:])
+        _steer(earlier, weights[loading, 0], beam[:frames])
+        _steer(modes, weights[loading, 0], beam[frames:])
         for axis in range(2):
-            steer(modes, weights[loading, 1 + axis], slopes[axis])
+            _steer(modes, weights[loading, 1 + axis], slopes[axis])
         for t in range(2 * frames):
             for b in range(bins):
                 real, imaginary = beam[t, b].real, beam[t, b].imag

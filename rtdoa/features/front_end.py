@@ -20,12 +20,12 @@ LOUDEST = 1e10  # beyond any converter's integers; the powers of larger samples 
 class Hearing(NamedTuple):
     end: int  # samples since the last restart
     snapshot: Snapshot | None  # None if the audio cannot be used
-    voice: bool
     faults: tuple[tuple[int, str], ...] = ()  # input number and kind
     notices: Sequence[str] = ()
     spoilt_s: float = 0.0  # of earlier snapshots, made before a fault or a misfit was known
     misfit: bool = False
     in_doubt: bool = False  # whether a misfit may be about to show
+    voice: bool = False
 
 
 class FrontEnd:
@@ -75,19 +75,19 @@ class FrontEnd:
                 notices.append(f"Some samples are NaN or infinite, first on channel {channel}. They are skipped.")
             self._was_finite = False
             if bad.mean() > 1 / 8 or not isinstance(self._array, Sphere):
-                return Hearing(update.end, None, False, health.faults, notices), None
+                return Hearing(update.end, None, health.faults, notices), None
             update.spectra[bad] = 0  # as dead capsules, which the rest can do without
             update = update._replace(samples=np.where(bad, 0, update.samples))
         spectra = update.spectra if self._correction is None else update.spectra * self._correction
         notices += health.watch(spectra, update.samples)
         if health.misfit:
-            return Hearing(update.end, None, False, (), notices, health.spoilt_s, misfit=True), None
+            return Hearing(update.end, None, (), notices, health.spoilt_s, misfit=True), None
         if health.dropped != self._dropped:
             self._refit()
         used = spectra[..., self._used]
         used = used * health.signs[:, None, None] if health.signs.min() < 0 else np.ascontiguousarray(used)
         snapshot = self._analyser.analyse(used, self._aperture)
-        hearing = Hearing(update.end, snapshot, False, health.faults, notices, health.spoilt_s, False, health.in_doubt)
+        hearing = Hearing(update.end, snapshot, health.faults, notices, health.spoilt_s, in_doubt=health.in_doubt)
         return hearing, update.samples @ (self._omni * health.signs * self._aperture.working)
 
     def _refit(self) -> None:

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from rtdoa.audio.truth import TICK_S
-from rtdoa.errors import InputError
 from rtdoa.features import paper
 from rtdoa.features.stft import Stft
 from rtdoa.geometry import load_array
@@ -42,6 +41,4 @@ def spectra_of(audio: np.ndarray) -> np.ndarray:
 def _without_pauses(path: Path) -> np.ndarray:
     clip = sounds.read_clip(path, RATE)
     sounding = np.repeat(sounds.activity(clip, RATE), round(TICK_S * RATE))
-    if not sounding.any():
-        raise InputError(f"{path} is too short to hold speech. Remove it.")
     return clip[: len(sounding)][sounding]

@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
+from zipfile import BadZipFile
 
 import numpy as np
 from tqdm import tqdm
@@ -22,8 +24,9 @@ def checkpoint_folder(output: Path, recipe: dict[str, Any]) -> Path:
     folder = output / "checkpoints"
     started = folder / "recipe.json"
     if started.exists():
-        if (earlier := json.loads(started.read_text(encoding="utf-8"))) != recipe:
-            differences = ", ".join(f"{key} {value}" for key, value in earlier.items() if value != recipe.get(key))
+        with _intact(started, "Restore it, or choose another folder."):
+            earlier = json.loads(started.read_text(encoding="utf-8"))
+        if differences := ", ".join(f"{key} {value}" for key, value in earlier.items() if value != recipe.get(key)):
             raise InputError(f"{output} was started with {differences}. Resume with that, or choose another folder.")
     elif output.is_file():
         raise InputError(f"{output} is a file. Give --output a folder.")
@@ -53,5 +56,13 @@ def _store(work: Callable[[Item], Arrays], step: tuple[Path, Item]) -> Iterator[
 
 
 def _load(path: Path) -> Arrays:
-    with np.load(path) as file:
+    with _intact(path, "Delete it, and run the same command again."), np.load(path) as file:
         return dict(file)
+
+
+@contextmanager
+def _intact(path: Path, remedy: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, EOFError, BadZipFile) as error:
+        raise InputError(f"{path} is damaged. {remedy}") from error

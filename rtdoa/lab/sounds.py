@@ -1,10 +1,12 @@
 """Dry sounds for simulated scenes: clips from files, and synthetic sounds that are not speech."""
 
-from collections.abc import Callable
+import hashlib
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 from scipy import fft, ndimage, signal
+from tqdm import tqdm
 
 from rtdoa.audio.files import Recording
 from rtdoa.audio.truth import TICK_S
@@ -20,11 +22,21 @@ def clips_in(folder: Path) -> list[Path]:
     return clips
 
 
+def fingerprint(clips: Sequence[Path]) -> str:
+    """Tells one set of clips from another. It reads them all, so that a bad one is refused before hours of work."""
+    digest = hashlib.sha256()
+    for path in tqdm(clips, "checking clips", unit="clip", delay=2):
+        if not activity(read_clip(path, 16000), 16000).any():
+            raise InputError(f"{path} is too short to hold speech. Remove it.")
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]
+
+
 def read_clip(path: Path, rate: int) -> np.ndarray:
     """A file's mean channel at the given sample rate."""
     recording = Recording(path)
     clip = np.concatenate([np.zeros(0, "f4"), *(block.mean(1) for block in recording.blocks(block_s=10))])
-    if not (clip.any() and np.isfinite(clip).all()):
+    if not (np.isfinite(clip).all() and np.ptp(clip)):
         raise InputError(f"{path} is silent or damaged. Choose a clip that has sound.")
     return signal.resample_poly(clip, rate, recording.sample_rate)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from rtdoa.errors import InputError
 from rtdoa.estimators.model import MANIFEST, read_manifest
 from rtdoa.lab.resuming import checkpoint_folder
+from rtdoa.lab.sounds import fingerprint
 from rtdoa.lab.training.cnns import CnnLesson
 from rtdoa.lab.training.examiner import ExaminerLesson
 from rtdoa.lab.training.export import export, record
@@ -18,7 +19,7 @@ LESSONS: tuple[type[ModelLesson], ...] = (SelectorLesson, CnnLesson, ExaminerLes
 
 def train(clips: list[Path], output: Path, seed: int, effort: float, only: Sequence[str] = ()) -> None:
     """Writes the networks and their manifest to `output`, going on from any checkpoints there."""
-    recipe = {"seed": seed, "effort": effort, "clips": len(clips)}
+    recipe = {"seed": seed, "effort": effort, "clips": len(clips), "speech": fingerprint(clips)}
     checkpoints = checkpoint_folder(output, recipe)
     for kind in LESSONS:
         if only and kind.name not in only:

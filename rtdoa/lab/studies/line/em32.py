@@ -9,19 +9,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import fft
 
+from rtdoa.estimators.model import Model
+from rtdoa.features import paper
 from rtdoa.features.aperture import BAND, HARMONIC_BAND
 from rtdoa.geometry import load_array
+from rtdoa.lab.accuracy.scenes import RATE
 from rtdoa.lab.resuming import Arrays
 from rtdoa.lab.studies.line.bound import information
 from rtdoa.lab.studies.line.signals import CASES, CONFIGURATIONS, FAULT_GAINS, SENSORS
-from rtdoa.localizer import Localizer
+from rtdoa.lab.studies.sphere import rows
 from rtdoa.sphere.arrays import Sphere, plane_wave_response
-from rtdoa.sphere.directions import angle_between, from_azimuth_elevation, tangents, unit
+from rtdoa.sphere.directions import angle_between, tangents, unit
 
-METHODS = ("dpd-music", "aed-s", "fused")
-BANDS = (HARMONIC_BAND, HARMONIC_BAND, BAND)  # in which each method measures
+PLAIN = "plain MUSIC"  # as on the line array, it has no network and takes the array for perfect
+METHODS = (PLAIN, "dpd-music", "aed-s", "fused")
+BANDS = (paper.BAND, HARMONIC_BAND, HARMONIC_BAND, BAND)  # in which each method measures
 SNRS = (-10, 0, 10, 20)
-RATE = 16000
 SOUNDING = np.tile(np.repeat([False, True], RATE // 5), 3)  # three bursts of 0.2 s, each after as long a pause
 DISPLACEMENT_M = 0.004  # a perturbed capsule's standard deviation along each tangent
 FAULTY_SHARE = len(CONFIGURATIONS[0]) / SENSORS
@@ -87,10 +90,8 @@ def _recording(response: np.ndarray, snr: float, rng: np.random.Generator) -> np
 
 def _error(audio: np.ndarray, method: str, truth: np.ndarray) -> np.ndarray:
     """The first source's offset along the truth's tangents."""
-    localizer = Localizer("em32", RATE, method=method, vad=False)
-    localizer.process(audio)
-    if sources := localizer.summary():
-        found = from_azimuth_elevation(sources[0].azimuth, sources[0].elevation)
-        if (angle := angle_between(found, truth)) <= MISS_DEGREES:
-            return angle * unit(tangents(truth) @ found)
-    return np.full(2, np.nan)
+    found = (
+        rows.estimate("sh-music", audio, Model()) if method == PLAIN else rows.located(audio, method=method, vad=False)
+    )
+    angle = angle_between(found, truth)
+    return angle * unit(tangents(truth) @ found) if angle <= MISS_DEGREES else np.full(2, np.nan)

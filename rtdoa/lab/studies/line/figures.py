@@ -12,7 +12,7 @@ from rtdoa.lab.studies.line.results import ESTIMATORS, SOURCE_NAMES, SOURCES, Re
 from rtdoa.lab.studies.line.signals import CASES, CONFIGURATIONS, FAULT_GAINS
 
 COLOURS = ("#999999", "#0072b2", "#d55e00")  # of the estimators
-METHOD_COLOURS = ("#0072b2", "#d55e00", "#009e73")
+METHOD_COLOURS = ("#999999", "#0072b2", "#d55e00", "#009e73")
 SHOWN_SNRS = (-10, 0, 10)
 
 
@@ -75,7 +75,7 @@ def sphere(results: Results) -> Figure:
         axes.set(title=f"{CASES[c]}: {('bias', 'standard deviation')[part]}", yscale="log", xticks=em32.SNRS)
         for m, (method, colour) in enumerate(zip(em32.METHODS, METHOD_COLOURS, strict=True)):
             axes.plot(em32.SNRS, roots[c, :, m, part], "o-", color=colour, markersize=4, label=method)
-        for (low, high), style in zip(dict.fromkeys(em32.BANDS), ("k:", "k--"), strict=True):
+        for (low, high), style in zip(dict.fromkeys(em32.BANDS), ("k:", "k-.", "k--"), strict=True):
             bound = bounds[c, :, em32.BANDS.index((low, high))]
             axes.plot(em32.SNRS, bound, style, linewidth=1, label=f"bound, {low:g}-{high:g} Hz")
     return _with_legend(figure)

@@ -6,6 +6,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+from tqdm import tqdm
 
 from rtdoa.lab.resuming import Arrays, checkpoint_folder, stored_steps
 from rtdoa.lab.studies.line import classical, em32, signals
@@ -73,7 +74,7 @@ def _test(condition: Condition, network: LineNetwork, case: str) -> np.ndarray:
     if not is_faulty:
         return _scores(network, data, truth, len(directions))[None]
     gains = [signals.sensor_gains(case, faulty)[:, None] for faulty in signals.CONFIGURATIONS]
-    return np.array([_scores(network, gain * data, truth, len(directions)) for gain in gains])
+    return np.array([_scores(network, gain * data, truth, len(directions)) for gain in tqdm(gains, case, leave=False)])
 
 
 def _scores(network: LineNetwork, data: np.ndarray, truth: np.ndarray, directions: int) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The ten methods that are compared. Each takes one clip to one direction."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -23,15 +24,20 @@ ROWS = ("sh-music", "dpd-music", *PAPER_NETWORKS, DEFAULT)
 def estimate(row: str, audio: np.ndarray, model: Model) -> np.ndarray:
     """A unit vector, or NaN if the default method finds no source."""
     if row == DEFAULT:
-        localizer = Localizer(sample_rate=RATE)
-        localizer.process(audio)
-        found = localizer.summary()
-        return from_azimuth_elevation(found[0].azimuth, found[0].elevation) if found else np.full(3, np.nan)
+        return located(audio)
     spectra, aperture = spectra_of(audio), paper_aperture(load_array("em32"))
     if row in PAPER_NETWORKS:
         return best_class(model, row, plain_sum(feature_of(row), spectra, aperture))[0]
     harmonics = aperture.harmonics(spectra)
     return music_peak(covariance(harmonics, dpd_weights(harmonics) if row == "dpd-music" else 1.0))[0]
+
+
+def located(audio: np.ndarray, **settings: Any) -> np.ndarray:
+    """The first source of the localizer's summary, or NaN."""
+    localizer = Localizer(sample_rate=RATE, **settings)
+    localizer.process(audio)
+    found = localizer.summary()
+    return from_azimuth_elevation(found[0].azimuth, found[0].elevation) if found else np.full(3, np.nan)
 
 
 def estimates(audio: np.ndarray, networks: Path) -> np.ndarray:
