@@ -17,7 +17,7 @@ def _size_option(field: str, kind: click.ParamType, text: str) -> Callable[[Any]
 @click.option("--output", type=PATH, required=True, help="The folder for the results. The same command resumes in it.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @click.option("--jobs", type=JOBS, default=1, show_default=True)
-@click.option("--quick", is_flag=True, help="Tiny sizes, to try the command: half a minute, not an hour.")
+@click.option("--quick", is_flag=True, help="Tiny sizes, to try the command: half a minute, not over an hour.")
 @_size_option("snr_step", click.Choice([1, 2, 5, 10]), "Decibels between SNRs. The paper's is 1.")
 @_size_option("samples", click.IntRange(100, 1_000_000), "For each network, of which a fifth validates it.")
 @_size_option("epochs", click.IntRange(1, 1000), "Passes over those samples.")

@@ -10,7 +10,7 @@ from rtdoa.lab.studies.line.results import CBF, CNN, MUSIC, SOURCE_NAMES, Result
 from rtdoa.lab.studies.line.signals import FAULT_GAINS
 
 # What is made of the paper's words.
-ALIKE_DB = 3
+ALIKE_DB, TIE_DB = 3, 0.3
 NEARLY_ALL = 0.9
 BIASED = 0.1  # squared bias as a share of the mean squared error
 
@@ -29,12 +29,13 @@ def verdicts(results: Results) -> list[Claim]:
 def _perfect(results: Results) -> Iterator[Claim]:
     (one, two), snrs = results.lead("perfect")[..., 0], np.array(results.size.snrs)
     yield Claim("Perfect, one source: CNN and MUSIC are alike at -10 dB", abs(one[0]) < ALIKE_DB, _leads(one[:1]))
-    yield Claim("Perfect, one source: the CNN beats MUSIC above 0 dB", all(one[snrs > 0] > 0), _leads(one[snrs > 0]))
-    yield Claim("Perfect, two sources: the CNN beats MUSIC at low SNR only", two[0] > 0 > two[-1], _leads(two))
+    yield Claim("Perfect, one source: the CNN beats MUSIC above 0 dB", _beats(one[snrs > 0]), _leads(one[snrs > 0]))
+    claim = "Perfect, two sources: the CNN beats MUSIC at low SNR only"
+    yield Claim(claim, _beats(two[:1]) and _beats(-two[-1:]), _leads(two))
     for sources, mse in zip(SOURCE_NAMES, results.mse("perfect")[:, :, 0], strict=True):
         for name, estimator in (("MUSIC", MUSIC), ("the CNN", CNN)):
             leads = decibels(mse[:, CBF] / mse[:, estimator])
-            yield Claim(f"Perfect, {sources}: {name} beats CBF", all(leads > 0), _leads(leads))
+            yield Claim(f"Perfect, {sources}: {name} beats CBF", _beats(leads), _leads(leads))
 
 
 def _bias(results: Results) -> Iterator[Claim]:
@@ -53,9 +54,9 @@ def _bias(results: Results) -> Iterator[Claim]:
 def _perturbed(results: Results) -> Iterator[Claim]:
     loss = decibels(results.mse("perturbed") / results.mse("perfect"))
     evidence = f"error rises by {loss.min():+.1f} to {loss.max():+.1f} dB"
-    yield Claim("Perturbed: every estimator gets worse", loss.min() > 0, evidence)
+    yield Claim("Perturbed: every estimator gets worse", _beats(loss), evidence)
     for sources, leads in zip(SOURCE_NAMES, _lead_over_both(results, "perturbed")[..., 0], strict=True):
-        yield Claim(f"Perturbed, {sources}: the CNN beats MUSIC and CBF", all(leads > 0), _leads(leads))
+        yield Claim(f"Perturbed, {sources}: the CNN beats MUSIC and CBF", _beats(leads), _leads(leads))
 
 
 def _faulty(results: Results) -> Iterator[Claim]:
@@ -89,12 +90,19 @@ def _maps(results: Results) -> Iterator[Claim]:
     for sources, stripes in zip(SOURCE_NAMES, wins[0].mean(1) >= NEARLY_ALL, strict=True):
         claim = f"Missing, {sources}: some configurations favour the CNN at nearly every SNR"
         yield Claim(claim, stripes.any(), _wins(stripes))
+    one, two = wins[1].mean(1) >= NEARLY_ALL
+    yield Claim("Muffled: so do some for one source, but none for two", one.any() and not two.any(), _wins(one))
 
 
 def _folds(results: Results) -> Iterator[Claim]:
     if results.size.folds > 1:
         spread = np.ptp(decibels(results.losses[..., 1] ** 2), axis=-1).max()
         yield Claim("The folds train to the same error", spread < ALIKE_DB, f"at most {spread:.1f} dB apart")
+
+
+def _beats(leads: np.ndarray) -> bool:
+    """Ahead somewhere and behind nowhere, by more than chance gives."""
+    return leads.max() > TIE_DB and leads.min() > -TIE_DB
 
 
 def _lead_over_both(results: Results, case: str) -> np.ndarray:
@@ -110,4 +118,4 @@ def _wins(wins: np.ndarray) -> str:
 
 
 def _span(shares: np.ndarray) -> str:
-    return f"{max(shares.min(), 0):.0%} to {max(shares.max(), 0):.0%}"
+    return f"{max(0, shares.min()):.0%} to {max(0, shares.max()):.0%}"
