@@ -113,5 +113,5 @@ def _plot_bound(axes: Axes, x: np.ndarray, bound: np.ndarray) -> None:
 
 def _with_legend(figure: Figure) -> Figure:
     handles, labels = figure.axes[0].get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside lower center", ncols=len(labels), frameon=False)
+    figure.legend(handles, labels, loc="outside lower center", ncols=len(labels), frameon=False, columnspacing=1)
     return figure
