@@ -1,4 +1,4 @@
-"""Prints the tables of docs/performance.md, or those that are named. All take about ten minutes.
+"""Prints the tables of docs/performance.md, or those that are named. All take about a quarter of an hour.
 
 Needs Linux with GNU time, Xvfb and PulseAudio, 2 GB of temporary space, and for `lab` the train extra.
 """
@@ -62,19 +62,20 @@ def headline(folder):
 
 
 def latency(folder):
-    yield "Milliseconds from last sample to result", "Median", "99th percentile", "Most"
+    yield "Milliseconds", "Median", "99th percentile", "Most", "With the driver: median", "99th percentile"
     audio = soundfile.read(take(folder), dtype="float32")[0]
     with Pulse() as pulse:
         pulse.play(audio)
         runs = {
-            "`live`, a file": paced("live", take(folder, LONG), "--seconds", 40, variables={}),
+            "`live`, a file": paced("live", take(folder, 40), "--seconds", 40, variables={}),
             "`live`, a device": paced("live", "--device", "em32", "--seconds", 40, variables=pulse.variables),
             "`monitor`, a device": paced(
                 "monitor", "--device", "em32", "--seconds", 40, variables=pulse.variables | on_screen(folder)
             ),
         }
-    for name, (_, delays) in runs.items():
-        yield name, *(f"{1000 * delay:.1f}" for delay in np.percentile(delays, [50, 99, 100]))
+    for name, (_, ours, with_driver) in runs.items():
+        delays = *np.percentile(ours, [50, 99, 100]), *np.percentile(with_driver, [50, 99])
+        yield name, *(f"{1000 * delay:.1f}" for delay in delays)
 
 
 def methods(folder):

@@ -84,14 +84,15 @@ def api(path, block, **settings):
 
 
 def paced(*arguments, variables):
-    """Of `rtdoa live` or `monitor`: the share of a core, and each result's seconds from its last sample to this end of
-    the pipe."""
+    """Of `rtdoa live` or `monitor`: the share of a core, and each result's seconds to this end of the pipe, from
+    when its last sample was handed over and from when that came into being."""
     command = [sys.executable, Path(__file__).with_name("stamped.py"), *map(str, arguments), "--format", "jsonl"]
     with TemporaryFile("w+") as log:
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, env=os.environ | variables) as process:
             results = [(time.perf_counter(), json.loads(line)["time"]) for line in process.stdout]
         log.seek(0)
-        ends, dues, cpu = np.transpose(json.loads(log.read().splitlines()[-1]))
+        ends, dues, handed_over, cpu = np.transpose(json.loads(log.read().splitlines()[-1]))
     arrivals, times = np.transpose(results)
     settled = ends.searchsorted(1)
-    return (cpu[-1] - cpu[settled]) / (ends[-1] - ends[settled]), arrivals - np.interp(times, ends, dues)
+    load = (cpu[-1] - cpu[settled]) / (ends[-1] - ends[settled])
+    return load, *(arrivals - np.interp(times, ends, since) for since in (handed_over, dues))
