@@ -8,8 +8,9 @@ from typing import Any
 
 import click
 
-from rtdoa.cli.options import JOBS, terminating_cleanly, warn
+from rtdoa.cli.options import JOBS, warn
 from rtdoa.errors import InputError, RtdoaError
+from rtdoa.interrupts import terminating_cleanly
 from rtdoa.results import Fault, Frame
 
 _OPTIONS = [

@@ -1,9 +1,7 @@
 """Options that several commands share."""
 
 import functools
-import signal
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -55,16 +53,6 @@ def localizer_options(command: Callable[..., None]) -> Callable[..., None]:
 def require_torch() -> None:
     if not (find_spec("torch") and find_spec("onnx")):
         raise RtdoaError('Training needs torch and onnx. In the source folder, run: pip install ".[train]"')
-
-
-@contextmanager
-def terminating_cleanly() -> Iterator[None]:
-    """A request to terminate cleans up as Ctrl-C does, and so leaves no worker and no unfinished file."""
-    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, earlier)
 
 
 def warn(message: str) -> None:

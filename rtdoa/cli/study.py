@@ -2,10 +2,11 @@ from pathlib import Path
 
 import click
 
-from rtdoa.cli.options import JOBS, PATH, terminating_cleanly
+from rtdoa.cli.options import JOBS, PATH
 from rtdoa.cli.study_line import line
 from rtdoa.cli.study_sphere import sphere
 from rtdoa.errors import InputError
+from rtdoa.interrupts import terminating_cleanly
 from rtdoa.outputs.files import whole_file
 
 

@@ -6,6 +6,7 @@ from contextlib import closing
 from typing import Any
 
 from rtdoa.errors import RtdoaError
+from rtdoa.interrupts import on_signals
 from rtdoa.live.request import Request
 
 DEBIAN_PACKAGES = (
@@ -30,7 +31,7 @@ def run_monitor(request: Request, demo: bool = False) -> int:
     from rtdoa.gui.controller import Controller
     from rtdoa.gui.memory import Memory
     from rtdoa.gui.window import Window
-    from rtdoa.live.terminal import on_signals, print_notice
+    from rtdoa.live.terminal import print_notice
 
     memory = Memory()
     with closing(Controller(request, memory)) as controller:

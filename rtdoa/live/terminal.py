@@ -3,12 +3,12 @@
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 
 from rtdoa.audio.capture import Capture
 from rtdoa.audio.stream import Notice, clock_text
+from rtdoa.interrupts import on_signals
 from rtdoa.live.outputs import Outputs
 from rtdoa.live.request import Request
 from rtdoa.live.session import Session
@@ -56,17 +56,6 @@ def run_in_terminal(request: Request) -> int:
         recorded = f" {recorder.path} holds {recorder.recorded_s:.2f} s." if recorder else ""
         print_notice(Notice(f"Ended at {session.time:.2f} s, with {dropped} dropped.{recorded}", "info"))
     return int(failed)
-
-
-@contextmanager
-def on_signals(handler: Callable[..., object] | signal.Handlers) -> Iterator[None]:
-    """Handles Ctrl-C and a request to terminate alike."""
-    earlier = {number: signal.signal(number, handler) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for number, restored in earlier.items():
-            signal.signal(number, restored)
 
 
 def _announce(session: Session) -> None:
