@@ -33,11 +33,12 @@ def train(
     if only and network:
         raise InputError("--only is for the parts of a whole model. Leave it out with --network.")
     require_torch()
-    from rtdoa.lab.sounds import clips_in
+    from rtdoa.lab.sounds import clips_in, fingerprint
     from rtdoa.lab.training import course, paper
 
+    clips = clips_in(speech)
     if network:
-        paper.train(clips_in(speech), output, network, seed, paper.Budget().times(effort))
+        paper.train(clips, fingerprint(clips), output, network, seed, paper.Budget().times(effort))
     else:
-        course.train(clips_in(speech), output, seed, effort, only)
+        course.train(clips, output, seed, effort, only)
     click.echo(f"Done. Use it with --model {output}" + (f" --method {network[0]}" if network else ""), err=True)

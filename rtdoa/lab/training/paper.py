@@ -22,7 +22,6 @@ from rtdoa.lab.accuracy.scenes import DECAYS, ROOM_SIZES, SNRS
 from rtdoa.lab.acoustics import Room
 from rtdoa.lab.paper_clips import render_clip, spectra_of
 from rtdoa.lab.resuming import Arrays, checkpoint_folder, stored_steps
-from rtdoa.lab.sounds import fingerprint
 from rtdoa.lab.training.export import export, record
 from rtdoa.lab.training.loop import Lesson, learn
 from rtdoa.lab.training.networks import Classifier
@@ -58,10 +57,13 @@ class Example(NamedTuple):
 
 
 def train(
-    speech: Sequence[Path], output: Path, networks: Sequence[str], seed: int, budget: Budget, jobs: int = 1
+    speech: Sequence[Path], digest: str, output: Path, networks: Sequence[str], seed: int, budget: Budget, jobs: int = 1
 ) -> None:
-    """Writes the networks and their manifest to `output`, going on from any checkpoints there."""
-    recipe = {"seed": seed, "speech": fingerprint(speech), **asdict(budget)}
+    """Writes the networks and their manifest to `output`, going on from any checkpoints there.
+
+    `digest` is the `fingerprint` of `speech`, which takes a pass over all of it.
+    """
+    recipe = {"seed": seed, "speech": digest, **asdict(budget)}
     checkpoints = checkpoint_folder(output, recipe)
     starts = range(0, budget.clips, CLIPS_PER_FILE)
     files = {checkpoints / f"clips-{start}.npz": range(budget.clips)[start:][:CLIPS_PER_FILE] for start in starts}

@@ -32,12 +32,13 @@ def run(
     if shared := {path.resolve() for path in training} & {path.resolve() for path in testing}:
         raise InputError(f"{min(shared)} is both training and test speech. Give folders of different speakers.")
     recordings = trials.first_task(locata) if locata else []
-    recipe, voices = {"study": "sphere", "seed": seed, "speech": fingerprint(training)}, fingerprint(testing)
-    checkpoints, networks = checkpoint_folder(output, recipe | asdict(budget)), output / "networks"
-    train(training, networks, PAPER_NETWORKS, seed, budget, jobs)
+    training_digest, test_digest = fingerprint(training), fingerprint(testing)
+    recipe = {"study": "sphere", "seed": seed, "speech": training_digest, **asdict(budget)}
+    checkpoints, networks = checkpoint_folder(output, recipe), output / "networks"
+    train(training, training_digest, networks, PAPER_NETWORKS, seed, budget, jobs)
 
     spans = [range(tests)[start:][:CLIPS_PER_STEP] for start in range(0, tests, CLIPS_PER_STEP)]
-    steps = {checkpoints / f"tests-{voices}-{span.start}-{span.stop}.npz": span for span in spans}
+    steps = {checkpoints / f"tests-{test_digest}-{span.start}-{span.stop}.npz": span for span in spans}
     results = _joined(stored_steps(partial(trials.simulated, testing, networks, seed), steps, jobs, "test clips"))
     timed = min(TIMED_CLIPS, tests // 4)
     timing = {checkpoints / f"time-{timed}.npz": timed}
