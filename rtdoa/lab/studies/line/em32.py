@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import fft
 
-from rtdoa.estimators.model import Model
 from rtdoa.features import paper
 from rtdoa.features.aperture import BAND, HARMONIC_BAND
 from rtdoa.geometry import load_array
@@ -90,8 +89,6 @@ def _recording(response: np.ndarray, snr: float, rng: np.random.Generator) -> np
 
 def _error(audio: np.ndarray, method: str, truth: np.ndarray) -> np.ndarray:
     """The first source's offset along the truth's tangents."""
-    found = (
-        rows.estimate("sh-music", audio, Model()) if method == PLAIN else rows.located(audio, method=method, vad=False)
-    )
+    found = rows.music(audio) if method == PLAIN else rows.located(audio, method=method, vad=False)
     angle = angle_between(found, truth)
     return angle * unit(tangents(truth) @ found) if angle <= MISS_DEGREES else np.full(2, np.nan)

@@ -25,11 +25,15 @@ def estimate(row: str, audio: np.ndarray, model: Model) -> np.ndarray:
     """A unit vector, or NaN if the default method finds no source."""
     if row == DEFAULT:
         return located(audio)
-    spectra, aperture = spectra_of(audio), paper_aperture(load_array("em32"))
     if row in PAPER_NETWORKS:
-        return best_class(model, row, plain_sum(feature_of(row), spectra, aperture))[0]
-    harmonics = aperture.harmonics(spectra)
-    return music_peak(covariance(harmonics, dpd_weights(harmonics) if row == "dpd-music" else 1.0))[0]
+        total = plain_sum(feature_of(row), spectra_of(audio), paper_aperture(load_array("em32")))
+        return best_class(model, row, total)[0]
+    return music(audio, dpd=row == "dpd-music")
+
+
+def music(audio: np.ndarray, dpd: bool = False) -> np.ndarray:
+    harmonics = paper_aperture(load_array("em32")).harmonics(spectra_of(audio))
+    return music_peak(covariance(harmonics, dpd_weights(harmonics) if dpd else 1.0))[0]
 
 
 def located(audio: np.ndarray, **settings: Any) -> np.ndarray:
