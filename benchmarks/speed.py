@@ -5,6 +5,7 @@ Needs Linux with GNU time, Xvfb and PulseAudio, 2 GB of temporary space, and for
 
 import os
 import sys
+from functools import cache
 from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for the API and the peer; the command sets it itself
@@ -27,6 +28,7 @@ BLOCKS = (64, 256, 4800, 48000)
 FILES = 40  # of MEDIUM, for --jobs
 
 
+@cache
 def take(folder, seconds=MEDIUM, talkers=2, array="em32"):
     scene = write_scene(folder, seconds, talkers, array)
     if not scene.with_suffix(".wav").exists():
@@ -34,10 +36,10 @@ def take(folder, seconds=MEDIUM, talkers=2, array="em32"):
     return scene.with_suffix(".wav")
 
 
-def locate(path, *options, runs=3):
+def locate(path, *options):
     """Times real time, without the start-up."""
     words, length = ("locate", path, "--format", "jsonl", *options), soundfile.info(path).duration
-    return (length - SHORT) / median(lambda: rtdoa(*words).cpu_s - rtdoa(*words, "--end", SHORT).cpu_s, runs)
+    return (length - SHORT) / median(lambda: rtdoa(*words).cpu_s - rtdoa(*words, "--end", SHORT).cpu_s, 3)
 
 
 def on_screen(folder):
